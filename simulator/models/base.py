@@ -1,0 +1,105 @@
+"""What every model back end takes and gives."""
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from simulator.errors import Stopped
+from simulator.script import Template
+from simulator.transcript import Message, as_sent
+
+Purpose = Literal["kept", "probe", "summary"]
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    history: tuple[Message, ...]
+    """A turn's probes share this very tuple, so work on it can be done once."""
+    last: Message
+    max_tokens: int
+    purpose: Purpose = "kept"
+    temperature: float = 0.0
+    seed: int = 0
+    choices: tuple[str, ...] = ()
+    """Whole replies whose probabilities are wanted, from a model that can give them."""
+    prefill: str = ""
+    template: Template = "auto"
+    on_text: Callable[[str], None] | None = None
+    """Called with the reply so far, by a model that can stream."""
+
+    @property
+    def messages(self) -> list[dict[str, str]]:
+        """The chat to continue: `role` and `content` of each message."""
+        return as_sent((*self.history, self.last))
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    text: str = ""
+    """As the model wrote it, with any prefill in front."""
+    prompt_tokens: int | None = None
+    reply_tokens: int | None = None
+    seconds: float = 0.0
+    truncated: bool = False
+    """Cut off by the token limit."""
+    probabilities: tuple[float, ...] | None = None
+    """One for each of the request's choices, summing to 1."""
+    error: str | None = None
+    """Why the call failed. A failed call is never read as an answer."""
+    overflow: bool = False
+    """With `error`: the context did not fit the model."""
+
+
+@dataclass(frozen=True, slots=True)
+class ModelOptions:
+    """How to reach and run a model. They belong to the machine, so no scenario file can set them."""
+
+    base_url: str | None = None
+    plain: bool = False
+    device: str = "auto"
+    dtype: str = "auto"
+    trust_remote_code: bool = False
+    context_window: int | None = None
+    concurrency: int = 8
+    timeout: float = 120.0
+    retries: int = 4
+
+
+class Model(ABC):
+    """Subclass this and write `answer` to study a model of your own."""
+
+    width = 8
+    """How many sessions to advance at once."""
+    cache_tokens: int | None = None
+    """How many tokens of history it can keep between turns, if it keeps any."""
+    context_window: int | None = None
+
+    def __init__(self, name: str = "") -> None:
+        self.name = name or type(self).__name__
+        self.details: dict[str, Any] = {}
+        """Stored with the run: revision, device and the like. Never a secret."""
+        self.notes: list[str] = []
+        """Adaptations and caveats. Append at any time; each is stored with the run once."""
+        self.stop = threading.Event()
+
+    @abstractmethod
+    def answer(self, requests: Sequence[Request]) -> list[Reply]:
+        """One reply for each request, in order.
+
+        A call that failed is a reply with `error`. Raise `LapseError` only when no call can succeed.
+        """
+
+    def count_tokens(self, text: str) -> int:
+        from simulator.models.counting import count_with_tiktoken
+
+        return count_with_tiktoken(text, self.name)
+
+    def check_stop(self) -> None:
+        """Call often during slow work, so that a stop from another thread is prompt."""
+        if self.stop.is_set():
+            raise Stopped
+
+    def close(self) -> None:  # noqa: B027
+        """Give back memory and connections."""

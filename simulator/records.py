@@ -1,0 +1,121 @@
+"""What the store gives back. Analysis, reports and the app all read these, live or later."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+from simulator.script import Condition, Stage
+
+Outcome = Literal["correct", "misled", "wrong", "unsure", "unreadable", "error"]
+Evidence = Literal["verbatim", "summarised", "dropped"]
+Cause = Literal["evicted", "lost_in_summary", "stale", "intruded", "echoed", "persuaded", "unexplained"]
+RunStatus = Literal["running", "done", "interrupted", "failed"]
+SessionStatus = Literal["open", "done", "suspended", "overflowed"]
+
+
+class Answer(NamedTuple):
+    id: int
+    session: int
+    turn: int
+    item: str
+    question: str
+    expected: str
+    response: str
+    """The raw reply; under `together` probing, the reply to all of the turn's questions."""
+    outcome: Outcome
+    value: str | None = None
+    """What the reader took the reply to say."""
+    age: int | None = None
+    evidence: Evidence | None = None
+    lure_shown: bool = False
+    answer_shown: bool = False
+    cause: Cause | None = None
+    probability: float | None = None
+    """Of a right answer, among the question's closed set."""
+    chance: float | None = None
+    truncated: bool = False
+    kept: bool = False
+    """Whether it stayed in the history; if not, it was a silent probe."""
+    prompt_tokens: int | None = None
+    reply_tokens: int | None = None
+    seconds: float = 0.0
+    error: str | None = None
+    probabilities: tuple[float, ...] | None = None
+    """Of each of the question's choices."""
+
+
+class TurnCost(NamedTuple):
+    """What one turn of one session took, summary calls included. Unknown token counts are None."""
+
+    session: int
+    turn: int
+    calls: int
+    prompt_tokens: int | None
+    reply_tokens: int | None
+    context_tokens: int | None
+    """The longest prompt among the turn's questions."""
+    seconds: float
+    summaries: int = 0
+    summaries_cut: int = 0
+    """How many of the summaries were cut off by their token limit."""
+
+
+@dataclass(frozen=True, slots=True)
+class SessionInfo:
+    id: int
+    number: int
+    """Sessions with one number hold the same items in every condition."""
+    stage: Stage
+    condition: Condition
+    model: str
+    memory: str
+    probing: str
+    planned_turns: int
+    played_turns: int
+    planned_answers: int = 0
+    status: SessionStatus = "open"
+    message: str | None = None
+    """Why it was suspended or overflowed."""
+    parent: int | None = None
+    """For a branch: the session that it left."""
+    branch_turn: int | None = None
+    """For a branch: the first turn that it played itself."""
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    """Something that a reader of the results must know."""
+
+    text: str
+    warning: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class RunInfo:
+    id: int
+    scenario: str
+    started: str
+    """ISO 8601, in UTC."""
+    status: RunStatus
+    settings: Mapping[str, Any]
+    """Every key, resolved. A key that makes conditions holds their list."""
+    options: Mapping[str, Any]
+    models: Mapping[str, Mapping[str, Any]]
+    """Each model's details (revision, device, context window, ...) by its name."""
+    versions: Mapping[str, str]
+    data_hashes: Mapping[str, str]
+    """SHA-256 of each data file, by its path."""
+    answer_count: int = 0
+    message: str | None = None
+    """Why it failed."""
+
+
+@dataclass(frozen=True, slots=True)
+class Results:
+    run: RunInfo
+    sessions: Mapping[int, SessionInfo]
+    """By id, in the order planned; screens too."""
+    answers: Sequence[Answer]
+    """In the order recorded; screens too."""
+    costs: Sequence[TurnCost]
+    notes: Sequence[Note]

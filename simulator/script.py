@@ -1,0 +1,104 @@
+"""What a session will be told and asked."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from simulator.transcript import Message
+
+Probing = Literal["silent", "kept", "together"]
+Stage = Literal["screen", "main"]
+Template = Literal["auto", "chat", "tags"]
+Condition = Mapping[str, Any]
+
+SUMMARY_PROMPT = (
+    "Notes so far:\n{summary}\n\nNew part of the conversation:\n{turns}\n\n"
+    "Rewrite the notes so that they hold every fact from both. Be brief, and reply with the notes alone."
+)
+TOGETHER_PROMPT = "Answer all of them on one line, each answer after its number."
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    """Something to ask, and all that is needed to judge the reply without the study that made it."""
+
+    item: str
+    text: str
+    expected: str
+    reader: str = "text"
+    """A name in `simulator.readers.READERS`."""
+    evidence: tuple[int, ...] = ()
+    """The turns that hold the answer; none when it was never in the chat."""
+    aliases: tuple[str, ...] = ()
+    """Other right answers."""
+    choices: tuple[str, ...] = ()
+    """Every possible answer, spelled as a reply would spell it, if they form a closed set."""
+    vocabulary: tuple[str, ...] = ()
+    """Further answers that the reader should recognise. Unlike choices, they get no probability."""
+    subject: str = ""
+    """Whom or what it asks about, so that a reply that retells the story can be read."""
+    lures: tuple[str, ...] = ()
+    """Wrong answers that something planted in the chat suggests."""
+    lure_turns: tuple[int, ...] = ()
+    stale: tuple[str, ...] = ()
+    """Earlier values of the same fact."""
+    chance: float | None = None
+    """How often a guess would be right."""
+    wording: str = ""
+    """What is sent in place of `text`, where the two differ."""
+    format_line: str = ""
+    prefill: str = ""
+    """The start of the reply, written for the model."""
+    max_tokens: int = 8
+
+    @property
+    def prompt(self) -> str:
+        return "\n".join(filter(None, (self.wording or self.text, self.format_line)))
+
+    @property
+    def key(self) -> tuple[str, str]:
+        """What makes two askings the same question."""
+        return self.item, self.text
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    messages: tuple[Message, ...] = ()
+    question: Question | None = None
+    """Asked after the messages. It and its answer stay in the transcript."""
+    probes: tuple[Question, ...] = ()
+    in_place: bool = False
+    """Whether probes take the place of the turn's own question, or follow the finished turn."""
+    reply_tokens: int = 0
+    """Without a question: the limit of a free reply, which is kept but not judged. 0 asks for none."""
+
+    @property
+    def size(self) -> int:
+        """How many answers it gives."""
+        return len(self.probes) + (self.question is not None)
+
+
+@dataclass(frozen=True, slots=True)
+class Setup:
+    """How a session is played."""
+
+    instruction: tuple[Message, ...] = ()
+    memory: str = "buffer"
+    probing: Probing = "silent"
+    seed: int = 0
+    temperature: float = 0.0
+    template: Template = "auto"
+    summarizer: str | None = None
+    summary_prompt: str = SUMMARY_PROMPT
+    summary_tokens: int = 128
+    together_prompt: str = TOGETHER_PROMPT
+
+
+@dataclass(frozen=True, slots=True)
+class Script:
+    setup: Setup
+    turns: tuple[Turn, ...]
+    number: int = 1
+    """From 1. Sessions with one number hold the same items in every condition, and so are paired."""
+    stage: Stage = "main"
+    condition: Condition = field(default_factory=dict)

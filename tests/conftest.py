@@ -1,0 +1,17 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("quick", max_examples=60, derandomize=True, deadline=None, database=None)
+settings.load_profile("quick")
+
+SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    if not (SHARED / "data").is_dir():
+        pytest.skip("the public data sets are not in ../shared/data")
+    return SHARED / "data"
