@@ -1,0 +1,32 @@
+"""Reply text -> outcome. Readers are pure, so a stored run can be read again without its model."""
+
+from collections.abc import Callable
+
+from simulator.readers.number import read_number
+from simulator.readers.option import read_option
+from simulator.readers.path import read_path
+from simulator.readers.reading import Reading
+from simulator.readers.set import read_set
+from simulator.readers.text import read_text
+from simulator.readers.together import split_together
+from simulator.readers.tokens import mentions, without_thinking
+from simulator.readers.word import read_word
+from simulator.readers.yes_no import read_yes_no
+from simulator.script import Question
+
+__all__ = ["READERS", "Reading", "mentions", "read", "split_together", "without_thinking"]
+
+READERS: dict[str, Callable[[str, Question], Reading]] = {
+    "place": read_word,
+    "word": read_word,
+    "yes_no": read_yes_no,
+    "number": read_number,
+    "set": read_set,
+    "path": read_path,
+    "text": read_text,
+    "option": read_option,
+}
+
+
+def read(reply: str, question: Question) -> Reading:
+    return READERS[question.reader](without_thinking(reply), question)
