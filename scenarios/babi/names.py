@@ -1,0 +1,132 @@
+"""Endless supplies of names, the ordinary ones first. No name holds another as a whole word."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from itertools import count, product
+from random import Random
+
+
+def _words(text: str) -> tuple[str, ...]:
+    return tuple(text.split())
+
+
+WOMEN = _words("""
+    Abigail Adriana Agnes Aisha Alice Alicia Alison Amanda Amelia Amy Angela Anita Annie Audrey Barbara
+    Beatrice Bella Bernadette Beth Bianca Bonnie Brenda Bridget Camilla Carla Carmen Caroline Cecilia Chloe
+    Cindy Claire Clara Claudia Cynthia Daphne Deborah Denise Diana Donna Doris Dorothy Edith Eileen Elaine
+    Eleanor Elena Elizabeth Ella Elsa Emma Erica Esther Eva Fatima Fiona Freya Gabriela Gemma Gina Gloria
+    Greta Gwen Hannah Harriet Heidi Helen Hilda Ingrid Irene Isabel Jacqueline Jane Janet Jennifer Joanna
+    Josephine Joyce Judith Julia Karen Kate Laura Layla Leah Linda Lisa Lois Lola Louise Lucy Lydia Mabel
+    Margaret Maria Martha Matilda Maya Megan Melissa Mia Michelle Mildred Miranda Molly Monica Nadia Nancy
+    Naomi Natalie Nicole Nina Nora Olga Olivia Pamela Patricia Paula Phoebe Priya Rachel Rebecca Rita Rosa
+    Ruth Sabrina Sally Samantha Sarah Sharon Sheila Shirley Sonia Sophie Stella Susan Sylvia Tanya Teresa
+    Tina Ursula Valerie Vanessa Vera Veronica Wanda Wendy Yvonne Zoe
+""")
+MEN = _words("""
+    Aaron Adam Adrian Ahmed Alan Albert Alfred Andrew Angus Anthony Arnold Arthur Barry Benjamin Boris Bradley
+    Brandon Bruce Bruno Caleb Calvin Carl Carlos Cedric Charles Christopher Clive Colin Connor Craig Curtis
+    Darren David Dennis Derek Diego Dominic Donald Douglas Duncan Dylan Edgar Edward Elijah Elliot Eric Ethan
+    Eugene Felix Fernando Floyd Gabriel Gary Gavin George Gerald Gilbert Gordon Graham Harold Harvey Hassan
+    Hector Henry Herbert Howard Hugo Ian Isaac Ivan Jacob James Javier Jeremy Jerome Joel Jonathan Joseph
+    Joshua Juan Justin Keith Kenneth Kevin Kyle Larry Leo Leonard Lewis Liam Lloyd Lucas Luke Malcolm Marcus
+    Mario Martin Matthew Maurice Michael Miguel Nathan Neil Nicholas Nigel Noah Norman Oliver Omar Oscar Owen
+    Pablo Patrick Paul Pedro Peter Philip Quentin Ralph Ravi Raymond Richard Robert Rodney Roger Ronald Roy
+    Rupert Russell Ryan Samuel Scott Sean Sebastian Seth Simon Stanley Steven Stuart Theodore Thomas Timothy
+    Toby Todd Travis Trevor Vincent Walter Wayne Wesley William Xavier Zachary
+""")
+OBJECTS = _words("""
+    accordion anchor apron axe backpack badge bagel balloon banana bandage banjo barrel basket battery bell
+    belt biscuit blanket blender bottle bowl bracelet brick briefcase broom brush bucket cabbage cable cactus
+    cake calculator calendar camera candle carrot chisel clarinet clipboard clock coat coconut coin comb
+    compass cookie corkscrew crayon crowbar crown cucumber cup cushion diary dictionary doll drum envelope
+    eraser feather flag flashlight flute folder fork funnel glove grapefruit guitar hammer handbag harmonica
+    harp hat helmet hose jacket jar jug kettle key keyboard kite knife ladder ladle lamp lantern laptop leash
+    lemon lipstick magazine magnet mallet mango map medal melon microphone mirror mitten mop muffin mug
+    napkin necklace needle newspaper notebook onion paddle padlock pancake parcel passport peach pear pebble
+    pen pencil phone pillow pineapple pizza plate postcard poster potato pretzel pumpkin puppet purse puzzle
+    quilt racket radio radish rake razor ribbon rope ruler saddle sandal sandwich saucepan saucer sausage
+    saxophone scarf screwdriver shirt shoe shovel skateboard slipper sock spatula sponge spoon stapler
+    sweater sword tambourine teapot telescope thermometer thimble ticket toaster tomato toothbrush torch towel
+    tray tripod trombone trophy trumpet turnip umbrella violin waffle wallet whisk whistle wig wrench
+""")
+_ADJECTIVES = _words("""
+    antique battered cheap chipped clean cracked dented dirty dusty elegant fancy fragile golden heavy
+    little narrow painted polished scratched shiny silver smooth spotted square sticky striped tiny ugly
+    wet wooden
+""")
+# Never used without an adjective, so that no name holds another.
+_QUALIFIED = _words("""
+    baton bead bin bookend buckle button cane canister casket coaster crate dish figurine flask frame goblet
+    handle hanger hook knob lid mask ornament pan peg pipe pitcher plank plaque platter pot rod scoop shield
+    spool statue stool tile urn vase
+""")
+_SYLLABLES = tuple(map("".join, product("bdklmnrstv", "aeiou")))
+_FEMININE, _MASCULINE = "lyn", "vek"
+_WOMEN = frozenset(WOMEN)
+# Without the letters that are an article, a pronoun, a direction or the worked examples' label.
+_LETTERS = "BCDFGHJKLMPRTV"
+
+
+class Supply:
+    """Hands out each name once, unless it is given back."""
+
+    def __init__(self, ordinary: Iterable[str], further: Iterator[str]) -> None:
+        self._ready = deque(ordinary)
+        self._further = further
+        self._taken: set[str] = set()
+
+    def take(self, avoid: set[str]) -> str:
+        """The next name that holds none of these lower-case words."""
+        while True:
+            name = self._ready.popleft() if self._ready else next(self._further)
+            if avoid.isdisjoint(name.lower().split()):
+                self._taken.add(name)
+                return name
+
+    def give_back(self, names: Iterable[str]) -> None:
+        """They come after the ordinary names that are left, and before any invented one."""
+        for name in names:
+            if name not in self._taken:
+                raise ValueError(f"{name!r} is not in use")
+            self._taken.remove(name)
+            self._ready.append(name)
+
+
+def people(random: Random) -> Supply:
+    invented = (word.capitalize() for word in _invented(random, (_FEMININE, _MASCULINE)))
+    return Supply(_shuffled(random, WOMEN + MEN), invented)
+
+
+def objects(random: Random) -> Supply:
+    def qualified() -> Iterator[str]:
+        yield from _shuffled(random, map(" ".join, product(_ADJECTIVES, _QUALIFIED)))
+        for adjective in _invented(random, ("nian",)):
+            yield f"{adjective} {random.choice(_QUALIFIED)}"
+
+    return Supply(_shuffled(random, OBJECTS), qualified())
+
+
+def labels(random: Random) -> Supply:
+    """Such as K7. A bare number would be confused with the number of a turn or of a question."""
+
+    def codes() -> Iterator[str]:
+        for digits in count(1):
+            numbers = range(10 ** (digits - 1), 10**digits)
+            yield from _shuffled(random, (f"{letter}{number}" for letter in _LETTERS for number in numbers))
+
+    return Supply((), codes())
+
+
+def pronoun_for(name: str) -> str:
+    return "she" if name in _WOMEN or name.endswith(_FEMININE) else "he"
+
+
+def _invented(random: Random, endings: tuple[str, ...]) -> Iterator[str]:
+    for length in count(2):
+        yield from _shuffled(random, map("".join, product(*[_SYLLABLES] * length, endings)))
+
+
+def _shuffled(random: Random, names: Iterable[str]) -> list[str]:
+    shuffled = list(names)
+    random.shuffle(shuffled)
+    return shuffled

@@ -1,0 +1,48 @@
+"""A story with one question about it."""
+
+from dataclasses import dataclass, replace
+
+from scenarios.babi.statements import earlier_places, parse_statement, places_visited
+from simulator.errors import BadInput
+from simulator.script import Question
+
+
+@dataclass(frozen=True, slots=True)
+class Story:
+    id: str
+    source: str
+    """Stories with one source share their first statements, so a session takes only one of them."""
+    task: int
+    statements: tuple[str, ...]
+    question: Question
+    people: tuple[str, ...] = ()
+    objects: tuple[str, ...] = ()
+    """Those that can be carried. Like the people, they get new names in a session."""
+    label: str = ""
+
+    @property
+    def text(self) -> str:
+        told = " ".join(self.statements)
+        return f"Story {self.label}: {told}" if self.label else told
+
+
+def shorten(story: Story) -> Story:
+    """The last two statements, with a question about the last person mentioned."""
+    if story.task != 1:
+        raise BadInput(f"Only task 1 has short stories, and this is task {story.task}. Use full stories.")
+    kept = story.statements[-2:]
+    last = parse_statement(kept[-1])
+    if last is None or not (last.actors and last.destination):
+        raise BadInput(
+            f"Story {story.id} cannot be shortened: {kept[-1]!r} does not say who went where. "
+            "Use full stories."
+        )
+    person = last.actors[-1]
+    question = replace(
+        story.question,
+        text=f"Where is {person}?",
+        expected=last.destination,
+        subject=person,
+        stale=earlier_places(places_visited(person, filter(None, map(parse_statement, kept)))),
+    )
+    return replace(story, statements=kept, question=question)
