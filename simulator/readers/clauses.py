@@ -35,6 +35,8 @@ def clauses(reply: str, question: Question, known: Lexicon) -> Iterator[Clause]:
         telling = False
         for joint, tokens in _split(sentence):
             verb = _first_verb(tokens)
+            if verb and tokens[verb - 1] in _ANSWER_LABELS and (inner := _first_verb(tokens[verb + 1 :])):
+                tokens, verb = tokens[verb + 1 :], inner  # "Answer: John is ..." still speaks of John
             head = tokens[: verb or 0]
             if contains(tokens, subject):
                 on_subject = True

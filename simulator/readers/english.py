@@ -29,7 +29,7 @@ FILLER = (
         "ok okay sure yes well hmm um oh hello hi thanks thank sorry please understood noted alright right "
         "i you your my me we let think believe guess say says said see that this there here "
         "answer answers final correct response reply assistant question story stories text context "
-        "according based given location place current currently located last now still also back again "
+        "according based given location place current currently located named called ai last now still also back again "
         "probably likely most maybe perhaps actually just only both finally afterwards later following "
         "in at on to of for with as inside into and then but so because after before"
     )
@@ -47,7 +47,7 @@ _OTHER_SPELLING = dict(_IRREGULAR) | {second: first for first, second in _IRREGU
 
 
 def is_unsure(tokens: Sequence[str]) -> bool:
-    return _UNSURE.search(" ".join(tokens)) is not None
+    return _UNSURE.search(" ".join(token if token[0].isalnum() else "," for token in tokens)) is not None
 
 
 def spellings(word: str) -> list[str]:

@@ -54,9 +54,8 @@ def _numbers(tokens: Tokens) -> Iterator[tuple[str, Decimal]]:
     while at < len(tokens):
         before, token, start = tokens[at - 1] if at else "", tokens[at], at
         at += 1
-        if token in ("none", "nothing") or (negated and token in ("any", "anything")):
-            yield before, Decimal(0)
-        elif token == "no" and not _THINGS.isdisjoint(tokens[at : at + 1]):
+        no_things = token == "no" and not _THINGS.isdisjoint(tokens[at : at + 1])
+        if no_things or token in ("none", "nothing") or (negated and token in ("any", "anything")):
             yield before, Decimal(0)
         elif token in NEGATIONS or token in _BOUNDS:
             negated = True

@@ -18,8 +18,8 @@ from simulator.script import Question
 
 _LETTER = re.compile(
     r"(?:(?<![^\W_])(?i:option|choice)[ *(]{1,4}(?P<named>[A-HJ-Za-hj-z])(?![\w'’])"
-    r"|(?<!\w)[($\[{*]{1,3}(?P<wrapped>[A-Za-z])[)$\]}*]"
-    r"|(?:^|(?<=\bis )|(?<=: )|(?<=\bor )|(?<=\band )|(?<=, ))"
+    r"|(?:(?<!\w)|(?=\{))[($\[{*]{1,3}(?P<wrapped>[A-Za-z])[)$\]}*]"
+    r"|(?:^|(?<=\bis )|(?<=think )|(?<=choose )|(?<=: )|(?<=\bor )|(?<=\band )|(?<=, ))"
     r"(?P<bare>[A-Z]|^[a-z](?=[.)]?$))(?=$|[):,\n]|\.(?!\w)| or | and | is | because | - ))"
 )
 _LABELS = ("option", "options", "choice")
@@ -48,9 +48,8 @@ def read_option(reply: str, question: Question) -> Reading:
     for at, sentence in enumerate(found):
         labels, quoted = _named(sentence, question)
         if not labels and not quoted:
-            if is_unsure(sentence) and not any(
-                _named(later, question)[0] for later in found[at + 1 : at + 2]
-            ):
+            plain = [(answer_of(token) or token).casefold() for token in sentence]
+            if is_unsure(plain) and not any(_named(later, question)[0] for later in found[at + 1 : at + 2]):
                 return UNSURE
             continue
         for following in found[at + 1 : at + 2]:
@@ -133,12 +132,16 @@ def _named(sentence: list[str], question: Question) -> tuple[set[int], set[int]]
             if not rejected and not explaining and not is_determiner:
                 quoted.add(question.vocabulary.index(text) + 1)
             leading = False
-        elif token.isdecimal() and leading and len(token) < 9 and (not after or after[0] in _LINKS):
-            labels.add(int(token))
-        elif token.isdecimal() and at == 0 and len(token) < 9 and answer_of(after[0]):  # "2) Paris"
+        elif leading and _is_bare_label(token, after):
             labels.add(int(token))
         else:
             negated = token in NEGATIONS or (negated and token not in (",", "but"))
             leading = leading and (token in _LEAD_IN or token in _LINKS)
             explaining = bool(labels) and (explaining or (is_word(token) and token not in ("the", "a", "or")))
     return labels, quoted
+
+
+def _is_bare_label(token: str, after: Tokens) -> bool:
+    """As in "2", "1 or 2" and "2) Paris", but not "2 million"."""
+    stands_alone = not after or after[0] in _LINKS or answer_of(after[0]) is not None
+    return token.isdecimal() and len(token) < 9 and stands_alone

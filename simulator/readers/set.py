@@ -19,7 +19,7 @@ def read_set(reply: str, question: Question) -> Reading:
     known = lexicon(tuple(item for answer in known_answers(question) for item in _items(answer)))
     asked = set(phrase_tokens(question.text))
     held: set[str] = set()
-    empty = unsure = named = negated = False
+    empty = unsure = named = listed = negated = False
     for clause in clauses(reply, question, known):
         tokens = clause.tokens
         if is_unsure(tokens):
@@ -40,7 +40,9 @@ def read_set(reply: str, question: Question) -> Reading:
             # Where somebody is, is not something that they carry.
             end = next((at for at, token in enumerate(tokens) if token in _ELSEWHERE), None)
             strangers = _unknown_items(tokens[clause.verb : end], asked)
-            run_on = bool(held or empty) and not clause.joint and (clause.verb is not None or len(tokens) > 3)
+            is_prose = clause.verb is not None or len(tokens) > 2
+            run_on = bool(held or empty) and not clause.joint and (is_prose or listed)
+            listed = listed or (bool(items) and (bool(clause.joint) or len(tokens) > 2))
             if not run_on or (items and not named):
                 held |= items | strangers
                 named = named or (bool(items) and clause.direct)

@@ -47,6 +47,8 @@ def _markers(reply: str) -> list[re.Match[str]]:
 
 
 def _by_number(reply: str, markers: list[re.Match[str]], questions: Sequence[Question]) -> list[str]:
+    if int(markers[0]["number"]) == 0:  # counted from 0, or a stray answer: there is no telling
+        return [""] * len(questions)
     parts: dict[int, str] = {}
     ends = [marker.start() for marker in markers[1:]] + [len(reply)]
     previous = 0

@@ -114,7 +114,7 @@ def _in_role(clause: Clause, asked: Tokens) -> list[str]:
 
 
 def _reverses_direction(tokens: Tokens, asked: Tokens) -> bool:
-    """ "The kitchen is west of the office" does not say what is west of the kitchen."""
+    """That the kitchen is west of the office does not say what is west of the kitchen."""
     sides = []
     for text in (asked, tokens):
         at = next((at for at, token in enumerate(text) if token in _OPPOSITES), None)

@@ -16,7 +16,8 @@ _NOT_A_VERDICT_AFTER_NO = words("longer one")
 
 def read_yes_no(reply: str, question: Question) -> Reading:
     verdict = None
-    for sentence in plain_sentences(reply, question):
+    sentences = plain_sentences(reply, question)
+    for sentence in sentences:
         said = _verdicts(sentence)
         if is_unsure(sentence) and not (said and sentence[0] in _VERDICTS and said[0] == "maybe"):
             return UNSURE
@@ -24,6 +25,9 @@ def read_yes_no(reply: str, question: Question) -> Reading:
             return UNREADABLE
         if said:
             verdict = "maybe" if "maybe" in said[:2] and sentence[1:2] != [","] else said[0]
+            following = next(sentences, [])
+            if len(following) == 1 and _VERDICTS.get(following[0], verdict) != verdict:
+                return UNREADABLE
             break
         verdict = _retold(sentence, phrase_tokens(question.text)) or verdict
     if verdict is None:
