@@ -1,0 +1,156 @@
+import io
+import socket
+import tarfile
+import threading
+from dataclasses import replace
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from scenarios import downloads
+from scenarios.downloads import PUBLIC_SETS, cached_path, download
+from simulator.errors import BadInput, LapseError, Stopped
+
+ENGLISH = "tasks_1-20_v1-2/en/"
+TEXT = b"1 Ida went to the shed.\n"
+
+
+def archive(*names, link=None):
+    data = io.BytesIO()
+    with tarfile.open(fileobj=data, mode="w:gz") as tar:
+        for name in names:
+            member = tarfile.TarInfo(name)
+            member.size = len(TEXT)
+            tar.addfile(member, io.BytesIO(TEXT))
+        if link:
+            member = tarfile.TarInfo(link)
+            member.type, member.linkname = tarfile.SYMTYPE, "../../elsewhere"
+            tar.addfile(member)
+    return data.getvalue()
+
+
+WHOLE = archive(ENGLISH + "qa1_a_test.txt")
+
+
+def ignore(done, total):
+    pass
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        body = self.server.files.get(self.path)
+        self.send_response(404 if body is None else 200)
+        self.send_header("Content-Length", str(len(body or b"") + self.server.missing))
+        self.end_headers()
+        self.wfile.write(body or b"")
+
+    def log_message(self, *arguments):
+        pass
+
+
+@pytest.fixture
+def cache(tmp_path):
+    return tmp_path / "cache"
+
+
+@pytest.fixture(autouse=True)
+def server(monkeypatch, cache):
+    """Every set points here, so that no test can reach a real address."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.files, server.missing = {}, 0
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        monkeypatch.setenv("LAPSE_CACHE", str(cache))
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        for name, public in PUBLIC_SETS.items():
+            url = f"http://127.0.0.1:{server.server_port}/{name}/"
+            monkeypatch.setitem(PUBLIC_SETS, name, replace(public, url=url))
+        yield server
+        server.shutdown()
+
+
+def test_only_the_english_files_are_kept(server, cache, tmp_path):
+    body = server.files["/babi/"] = archive(
+        ENGLISH + "qa1_single-fact_test.txt",
+        "tasks_1-20_v1-2/hn/qa2_a_test.txt",
+        "tasks_1-20_v1-2/en-10k/qa3_a_train.txt",
+        ENGLISH + "../../../../qa4_a_test.txt",
+        link=ENGLISH + "qa5_a_test.txt",
+    )
+    assert cached_path("babi") is None
+    seen = []
+    folder = download("bAbI", lambda *progress: seen.append(progress))
+    assert folder == cached_path("babi") == cache / "babi"
+    assert set(tmp_path.rglob("*")) == {cache, folder, folder / "qa1_single-fact_test.txt"}
+    assert (folder / "qa1_single-fact_test.txt").read_bytes() == TEXT
+    assert (seen[0], seen[-1]) == ((0, len(body)), (len(body), len(body)))
+    server.files.clear()
+    assert download("babi", ignore) == folder
+
+
+def test_a_set_of_files_is_whole_or_absent(server):
+    *first, last = files = PUBLIC_SETS["farm"].files
+    server.files = {f"/farm/{name}": b'{"a": 1}\n' for name in first}
+    server.files[f"/farm/{last}"] = b"<html>Please log in</html>"
+    with pytest.raises(LapseError, match="not whole JSON Lines"):
+        download("farm", ignore)
+    assert cached_path("farm") is None
+    server.files[f"/farm/{last}"] = b'{"a": 1}\n'
+    assert {file.name for file in download("farm", ignore).iterdir()} == set(files)
+
+
+@pytest.mark.parametrize(
+    ("body", "missing", "message"),
+    [
+        (None, 0, "status 404"),
+        (WHOLE[:-20], 20, "broke off"),
+        (WHOLE[:-4], 0, "not a whole"),
+        (WHOLE[:-8] + bytes(4) + WHOLE[-4:], 0, "not a whole"),
+        (b"<html>", 0, "not a whole"),
+        (archive("README"), 0, "none of the set's files"),
+    ],
+    ids=["absent", "cut in transit", "cut", "checksum", "web page", "other archive"],
+)
+def test_a_failure_leaves_nothing(server, cache, body, missing, message):
+    server.files["/babi/"], server.missing = body, missing
+    with pytest.raises(LapseError, match=message):
+        download("babi", ignore)
+    assert list(cache.iterdir()) == []
+
+
+@pytest.mark.parametrize("limit", ["MAX_DOWNLOAD_BYTES", "MAX_UNPACKED_BYTES", "MAX_MEMBERS"])
+def test_limits(server, monkeypatch, limit):
+    server.files["/babi/"] = WHOLE
+    monkeypatch.setattr(downloads, limit, 0)
+    with pytest.raises(LapseError, match=r"larger than|unpacks to more"):
+        download("babi", ignore)
+
+
+def test_stopping_leaves_nothing(server, cache):
+    def stop(done, total):
+        if done:
+            raise Stopped
+
+    server.files["/babi/"] = WHOLE
+    with pytest.raises(Stopped):
+        download("babi", stop)
+    assert list(cache.iterdir()) == []
+
+
+def test_no_network(monkeypatch):
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{silent.getsockname()[1]}/"
+        monkeypatch.setitem(PUBLIC_SETS, "babi", replace(PUBLIC_SETS["babi"], url=url))
+        with pytest.raises(LapseError, match="Check the network"):
+            download("babi", ignore)
+
+
+def test_a_cache_that_cannot_be_written(cache):
+    cache.write_text("a file")
+    with pytest.raises(LapseError, match="LAPSE_CACHE"):
+        download("babi", ignore)
+
+
+def test_an_unknown_name_suggests_the_nearest():
+    with pytest.raises(BadInput, match="Did you mean babi"):
+        download("baby", ignore)
