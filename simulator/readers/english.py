@@ -29,7 +29,8 @@ FILLER = (
         "ok okay sure yes well hmm um oh hello hi thanks thank sorry please understood noted alright right "
         "i you your my me we let think believe guess say says said see that this there here "
         "answer answers final correct response reply assistant question story stories text context "
-        "according based given location place current currently located named called ai last now still also back again "
+        "according based given location place current currently located named called ai "
+        "last now still also back again "
         "probably likely most maybe perhaps actually just only both finally afterwards later following "
         "in at on to of for with as inside into and then but so because after before"
     )
