@@ -1,0 +1,111 @@
+"""What a study has to show, described so that any renderer can draw it without knowing the study."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from simulator.analysis.rates import Estimate
+from simulator.records import Note, RunInfo
+
+Cell = str | int | float | Estimate | None
+Unit = Literal["share", "number"]
+"""A share lies between 0 and 1, and is shown as a percentage."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class _Titled:
+    key: str
+    """Unique in a report and the same from run to run. It names the exhibit's files."""
+    title: str
+    caption: str = ""
+    headline: bool = False
+    """Whether it is among the few that are printed when a run ends."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Table(_Titled):
+    columns: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+    """The first cell names the row."""
+    long: bool = False
+    """Whether a terminal may show just a spread of the rows that share a first cell."""
+
+
+@dataclass(frozen=True, slots=True)
+class Series:
+    label: str
+    """One label has one colour throughout a report."""
+    points: Mapping[int, Estimate]
+    """By x. An x that is missing or has no value is a gap."""
+    variant: str = ""
+    """Tells apart the series of one label in one chart."""
+
+    @property
+    def name(self) -> str:
+        return f"{self.label}, {self.variant}" if self.variant else self.label
+
+
+@dataclass(frozen=True, slots=True)
+class Reference:
+    label: str
+    points: Mapping[int, float | None]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class LineChart(_Titled):
+    x_label: str
+    y_label: str
+    series: Sequence[Series]
+    references: Sequence[Reference] = ()
+    unit: Unit = "share"
+
+    @property
+    def xs(self) -> list[int]:
+        lines: list[Series | Reference] = [*self.series, *self.references]
+        return sorted({x for line in lines for x in line.points})
+
+
+@dataclass(frozen=True, slots=True)
+class Bars:
+    label: str
+    values: Sequence[Estimate | None]
+    """One for each of the chart's categories."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class BarChart(_Titled):
+    x_label: str
+    y_label: str
+    categories: Sequence[str]
+    series: Sequence[Bars]
+    unit: Unit = "share"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Matrix(_Titled):
+    x_label: str
+    y_label: str
+    value_label: str
+    columns: Sequence[int]
+    rows: Sequence[int]
+    values: Sequence[Sequence[float | None]]
+    """Shares, row by row."""
+    counts: Sequence[Sequence[int]]
+    """The denominator of each value."""
+
+
+Chart = LineChart | BarChart | Matrix
+Exhibit = Table | Chart
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    run: RunInfo
+    notes: Sequence[Note]
+    exhibits: Sequence[Exhibit]
+
+    @property
+    def labels(self) -> list[str]:
+        """Every series label, in order of appearance. A label's place here picks its colour and marker."""
+        charts = [each for each in self.exhibits if isinstance(each, LineChart | BarChart)]
+        return list(dict.fromkeys(series.label for chart in charts for series in chart.series))

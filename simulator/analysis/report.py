@@ -1,0 +1,99 @@
+"""A study's exhibits, with all that a reader must know before trusting them."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from operator import attrgetter
+
+from simulator.analysis.conditions import Group, by_condition
+from simulator.analysis.exhibits import Exhibit, Report
+from simulator.records import Note, Results, SessionInfo
+from simulator.text import count
+
+_MOST_LISTED = 5
+_STOPPED = {"suspended": "suspended", "overflowed": "outgrew the model's context", "open": "not finished"}
+_UNFINISHED = {"running": "has not finished", "interrupted": "was interrupted", "failed": "failed"}
+
+
+def build_report(results: Results, exhibits: Sequence[Exhibit]) -> Report:
+    groups = by_condition(results)
+    warnings = [
+        *_run(results),
+        *_sessions(results),
+        *_failures(results, groups),
+        *_samples(groups),
+        *_lengths(groups),
+    ]
+    notes = [*results.notes, *(Note(text, warning=True) for text in warnings), *_caveats(groups)]
+    return Report(results.run, tuple(dict.fromkeys(notes)), tuple(exhibits))
+
+
+def _run(results: Results) -> Iterator[str]:
+    run = results.run
+    if run.status != "done":
+        yield f"The run {_UNFINISHED[run.status]}, so these results are partial. {run.message or ''}".strip()
+
+
+def _sessions(results: Results) -> Iterator[str]:
+    alike: dict[tuple[str, str], list[SessionInfo]] = defaultdict(list)
+    for session in results.sessions.values():
+        # A screen stops once enough items have passed, so its open sessions are no loss.
+        if session.status != "done" and (session.stage, session.status) != ("screen", "open"):
+            # Messages that differ only in a turn or a token count have one cause.
+            alike[session.status, re.sub(r"\d[\d,]*", "", session.message or "")].append(session)
+    causes = sorted(alike.values(), key=len, reverse=True)
+    for sessions in causes[:_MOST_LISTED]:
+        first = sessions[0]
+        text = f"{count(len(sessions), 'session')} {_STOPPED[first.status]}."
+        if first.message:
+            varied = any(each.message != first.message for each in sessions)
+            text += f" {'The first' if varied else 'Cause'}: {first.message}"
+        yield text
+    if rest := sum(map(len, causes[_MOST_LISTED:])):
+        yield f"{count(rest, 'more session')} stopped early for other reasons."
+
+
+def _failures(results: Results, groups: list[Group]) -> Iterator[str]:
+    failed = Counter(each.error for group in groups for each in group.answers if each.outcome == "error")
+    if failed:
+        [(message, _)] = failed.most_common(1)
+        text = f"{count(failed.total(), 'failed call')} left out of every rate."
+        yield f"{text} The most common error: {message}" if message else text
+    if cut := sum(cost.summaries_cut for cost in results.costs):
+        written = count(sum(cost.summaries for cost in results.costs), "summary", "summaries")
+        yield f"{cut:,} of {written} hit the token limit, which may itself have cut facts out."
+
+
+def _samples(groups: list[Group]) -> Iterator[str]:
+    sizes = {group.label: _session_count(group) for group in groups}
+    if not any(sizes.values()):
+        yield "There are no answers to measure."
+        return
+    for size, text in ((0, "No answers"), (1, "One session gives no interval")):
+        if labels := [label for label in sizes if sizes[label] == size]:
+            more = f" and {len(labels) - _MOST_LISTED} more" if len(labels) > _MOST_LISTED else ""
+            yield (
+                f"{text}."
+                if len(labels) == len(sizes)
+                else f"{text}: {', '.join(labels[:_MOST_LISTED])}{more}."
+            )
+
+
+def _lengths(groups: list[Group]) -> Iterator[str]:
+    ends = {max(map(attrgetter("turn"), group.answers)) for group in groups if group.answers}
+    if len(ends) > 1:
+        yield (
+            f"The conditions end at different turns ({min(ends)} to {max(ends)}), "
+            "so their totals cover different questions. Compare them turn by turn."
+        )
+
+
+def _session_count(group: Group) -> int:
+    answered = {each.session for each in group.answers if each.outcome != "error"}
+    return len({group.sessions[session].number for session in answered})
+
+
+def _caveats(groups: list[Group]) -> Iterator[Note]:
+    asked = count(sum(len(group.answers) for group in groups), "question")
+    if shown := sum(each.answer_shown for group in groups for each in group.answers):
+        yield Note(f"For {shown:,} of {asked}, the model could see its earlier answer, and so could copy it.")

@@ -1,0 +1,90 @@
+import random
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from simulator.analysis.rates import OUTCOMES, is_misled, mean, paired_difference, rate
+from tests.analysis.synthetic import answer, session
+
+SESSIONS = {id: session(id) for id in range(1, 101)}
+
+
+def test_unsure_and_unreadable_count_but_errors_do_not():
+    answers = [answer(1, outcome) for outcome in OUTCOMES]
+    result = rate(answers, SESSIONS)
+    assert (result.value, result.hits, result.n, result.sessions) == (0.2, 1, 5, 1)
+    assert result.outcomes == dict.fromkeys(OUTCOMES, 1)
+    assert rate([*answers, answer(2, "misled")], SESSIONS, is_misled).value == 2 / 6
+    assert rate(answers, SESSIONS, lambda each: each.outcome != "correct").hits == 4
+
+
+@pytest.mark.parametrize("answers", [[], [answer(1, "error"), answer(2, "error")]])
+def test_nothing_measured_is_not_zero(answers):
+    for result in rate(answers, SESSIONS), mean(answers, SESSIONS), paired_difference(answers, [], SESSIONS):
+        assert (result.value, result.interval, result.n, result.sessions) == (None, None, 0, 0)
+
+
+def test_sessions_with_one_number_are_one_sample():
+    result = rate([answer(1), answer(2, "wrong")], {1: session(1), 2: session(2, number=1)})
+    assert (result.sessions, result.interval) == (1, None)
+
+
+@pytest.mark.parametrize(("hits", "wilson"), [(70, (0.6042, 0.7811)), (100, (0.9630, 1)), (0, (0, 0.0370))])
+def test_one_answer_a_session_gives_wilson(hits, wilson):
+    answers = [answer(id, "correct" if id <= hits else "wrong") for id in SESSIONS]
+    assert rate(answers, SESSIONS).interval == pytest.approx(wilson, abs=0.001)
+
+
+@pytest.mark.parametrize("hits", [7, 10])
+def test_repeating_a_session_s_answer_adds_no_certainty(hits):
+    answers = [answer(id, "correct" if id <= hits else "wrong") for id in range(1, 11)]
+    once, often = rate(answers, SESSIONS).interval, rate(answers * 50, SESSIONS).interval
+    assert often[0] <= once[0] and often[1] >= once[1]
+
+
+@given(st.lists(st.tuples(st.integers(1, 4), st.sampled_from(OUTCOMES), st.floats(0, 1)), max_size=30))
+def test_intervals_hold_their_value_and_have_width(rows):
+    answers = [answer(id, outcome, item=str(i), probability=p) for i, (id, outcome, p) in enumerate(rows)]
+    others = [each._replace(outcome="correct" if each.probability > 0.5 else "wrong") for each in answers]
+    difference = paired_difference(answers, others, SESSIONS)
+    for result, lowest in (rate(answers, SESSIONS), 0), (mean(answers, SESSIONS), 0), (difference, -1):
+        assert (result.interval is None) == (result.sessions < 2)
+        if result.interval:
+            low, high = result.interval
+            assert lowest <= low <= result.value <= high <= 1 and low < high
+
+
+def test_difference_uses_only_shared_pairs():
+    sessions = {1: session(1), 2: session(2), 3: session(3, 1), 4: session(4, 2)}
+    first = [answer(1, item="a"), answer(1, item="b"), answer(2, item="a"), answer(2, "wrong", item="c")]
+    second = [answer(3, "wrong", item="a"), answer(3, "error", item="b"), answer(4, item="a")]
+    result = paired_difference(first, second, sessions)
+    assert (result.value, result.n, result.sessions) == (0.5, 2, 2)
+
+
+def coverage(sessions, trials):
+    """How often each interval holds the truth, with 8 answers a session whose correlation is 0.2."""
+    rng = random.Random(1)
+
+    def play(id, skill):
+        return [
+            answer(id, "correct" if rng.random() < skill else "wrong", turn, probability=skill)
+            for turn in range(8)
+        ]
+
+    held = [0, 0, 0]
+    for _ in range(trials):
+        first, second = [], []
+        for id in range(1, sessions + 1):
+            skill = rng.betavariate(2.8, 1.2)  # 0.7 on average
+            first += play(id, skill)
+            second += play(id, skill * rng.uniform(0.6, 1))
+        found = rate(first, SESSIONS), mean(first, SESSIONS), paired_difference(first, second, SESSIONS)
+        for place, (result, truth) in enumerate(zip(found, (0.7, 0.7, 0.14), strict=True)):
+            held[place] += result.interval[0] <= truth <= result.interval[1]
+    return [each / trials for each in held]
+
+
+def test_intervals_cover_the_truth_when_answers_are_correlated():
+    assert coverage(sessions=30, trials=1000) == pytest.approx([0.95] * 3, abs=0.02)
