@@ -1,0 +1,118 @@
+import io
+import json
+import re
+from dataclasses import replace
+from math import isnan, nan
+
+import pytest
+from rich.console import Console
+
+from simulator.analysis.decay import decay_exhibits
+from simulator.analysis.exhibits import BarChart, Bars, LineChart, Report, Series, Table
+from simulator.analysis.rates import Difference, Estimate, Rate
+from simulator.analysis.report import build_report
+from simulator.errors import BadInput
+from simulator.records import Note
+from tests.analysis.synthetic import RUN, answer, results, session, streamed
+from tui.report.data import as_json
+from tui.report.figures import draw, encode
+from tui.report.files import write_report
+from tui.report.terminal import print_report
+from tui.report.wording import cell_parts
+
+ODD = "_[/INST] <script>$\\bad{$\x1b[2J"
+RUNS = {
+    "empty": results(),
+    "one answer": results([session(1)], [answer(1)]),
+    "only errors": results([session(1)], [answer(1, "error")]),
+    "uneven": streamed(("buffer", "window:2"), 3, lambda memory, number: len(memory) - number),
+    "long": streamed(("buffer",), 1, 200),
+    "wide": streamed([f"window:{size}" for size in range(12)], 2, 3),
+}
+
+
+def report_of(run):
+    return build_report(run, decay_exhibits(run))
+
+
+def printed(report, headline_only=False, width=80):
+    console = Console(file=io.StringIO(), width=width)
+    print_report(report, console, headline_only)
+    return console.file.getvalue()
+
+
+def lines(**series):
+    drawn = [Series(label, {x: Estimate(y) for x, y in enumerate(ys, 1)}) for label, ys in series.items()]
+    return LineChart(key="lines", title="Lines", x_label="Turn", y_label="Share", series=drawn)
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_runs_of_any_shape_are_shown(name):
+    report = report_of(RUNS[name])
+    text = printed(report)
+    assert max(map(len, text.splitlines())) <= 80 and "…" not in text
+    assert len(text.splitlines()) <= 3 + 45 * len(report.exhibits)
+    assert json.loads(json.dumps(as_json(report), allow_nan=False)) == as_json(report)
+    for chart in report.exhibits:
+        assert chart.title in text
+        if chart.key == "accuracy-by-turn" or chart.key.startswith("retention-1-"):
+            assert encode(draw(chart, report), "pdf").startswith(b"%PDF")
+
+
+def test_headlines_give_rates_with_their_denominators():
+    text = printed(report_of(streamed(("buffer",), 10, 2, lambda *_: 1)), headline_only=True, width=140)
+    assert "100.0% (72–100) 30/30" in text and "Sessions at every turn: 10." in text
+    assert "Retention" not in text
+
+
+def test_rounding_never_claims_all_or_none():
+    assert cell_parts(Rate(0.9999, (0.999, 1), 10_000, 5, 9_999)) == ("99.9%", "(99–100)", "9,999/10,000")
+    assert cell_parts(Difference(-0.05, (-0.1, 0.02), 40, 4)) == ("-5.0 pts", "(-10.0 to +2.0)", "40 pairs")
+
+
+def test_a_gap_is_neither_zero_nor_bridged():
+    report = Report(RUN, [], [lines(a=[1, None, 1], b=[0.5, 0.5, 0.5])])
+    rows = {line[:4].strip(): line[6:].strip() for line in printed(report).splitlines() if "┤" in line}
+    assert re.fullmatch("● +●", rows["100%"]) and re.fullmatch("■·+■·+■", rows["50%"]) and not rows["0%"]
+    assert isnan(draw(report.exhibits[0], report).axes[0].lines[0].get_ydata()[1])
+
+
+def test_a_label_keeps_its_look_across_figures():
+    report = Report(RUN, [], [lines(a=[1], b=[0]), lines(b=[1])])
+    (a, b), [b_again] = (draw(chart, report).axes[0].lines for chart in report.exhibits)
+    assert (b.get_color(), b.get_marker()) == (b_again.get_color(), b_again.get_marker())
+    assert a.get_color() != b.get_color() and a.get_marker() != b.get_marker()
+
+
+def test_json_is_unrounded_and_strict():
+    table = Table(key="t", title="T", columns=["a", "b"], rows=[[Rate(1 / 3, None, 3, 1, 1), nan]])
+    [[cell, missing]] = as_json(Report(RUN, [], [table]))["exhibits"][0]["rows"]
+    assert cell == {"value": 1 / 3, "interval": None, "n": 3, "sessions": 1, "hits": 1, "outcomes": {}}
+    assert missing is None
+
+
+def test_files_are_whole_and_text_stays_text(tmp_path):
+    bars = [Bars(ODD, [Rate(0.5, (0.2, 0.8), 10, 10, 5), None])]
+    chart = BarChart(key="a/b", title=ODD, x_label=ODD, y_label=ODD, categories=[ODD, "none"], series=bars)
+    table = Table(key="t", title=ODD, caption=ODD, columns=[ODD], rows=[[ODD]])
+    run = replace(RUN, settings={ODD: ODD}, models={ODD: {"revision": "abc123"}})
+    report = Report(run, [Note(ODD)], [chart, table])
+
+    paths = write_report(report, tmp_path / "new" / "out")
+
+    assert [path.name for path in paths] == ["report.json", "a-b.png", "a-b.svg", "a-b.pdf", "report.html"]
+    assert [path.read_bytes()[:4] for path in paths[1:4]] == [b"\x89PNG", b"<?xm", b"%PDF"]
+    page = paths[-1].read_text("utf-8")
+    assert "<script" not in page and "&lt;script&gt;" in page and "\x1b" not in page
+    assert all(link.startswith("data:") for link in re.findall(r'(?:src|href)="([^"]*)', page))
+    assert "<dd>abc123</dd>" in page and "f00d" * 16 in page
+    assert "[/INST]" in printed(report) and "\x1b" not in printed(report)
+    assert "$\\bad{$" in draw(chart, report).legends[0].get_texts()[0].get_text()
+
+
+@pytest.mark.parametrize("folder", ["file", "file/below", "taken"])
+def test_an_unwritable_folder_is_bad_input(tmp_path, folder):
+    (tmp_path / "file").touch()
+    (tmp_path / "taken" / "report.json").mkdir(parents=True)
+    with pytest.raises(BadInput, match="Name another folder"):
+        write_report(Report(RUN, [], []), tmp_path / folder)

@@ -1,0 +1,76 @@
+"""How numbers and a run are put into words, the same in every renderer."""
+
+from simulator.analysis.exhibits import BarChart, Cell, LineChart, Table, Unit
+from simulator.analysis.rates import Difference, Estimate, Rate
+from simulator.records import RunInfo
+from simulator.text import count, printable
+
+ABSENT = "–"
+
+
+def one_line(text: str) -> str:
+    return " ".join(printable(text).split())
+
+
+def number(value: float) -> str:
+    return f"{value:,.0f}" if isinstance(value, int) or abs(value) >= 1000 else f"{value:.3g}"
+
+
+def percent(value: float, digits: int = 1) -> str:
+    """Without the sign. Only none is 0, and only all is 100."""
+    step = 10**-digits
+    shown = min(max(100 * value, step), 100 - step) if 0 < value < 1 else 100 * value
+    return f"{shown:.{digits}f}"
+
+
+def amount(value: float, unit: Unit) -> str:
+    return f"{percent(value)}%" if unit == "share" else number(value)
+
+
+def cell_parts(cell: Cell) -> tuple[str, str, str]:
+    """The value, its interval and its denominator; the last two may be empty."""
+    if isinstance(cell, str):
+        return one_line(cell), "", ""
+    if not isinstance(cell, Estimate):
+        return ABSENT if cell is None else number(cell), "", ""
+    if cell.value is None:
+        return ABSENT, "", ""
+    if isinstance(cell, Rate):
+        ends = "–".join(percent(end, 0) for end in cell.interval or ())
+        return f"{percent(cell.value)}%", ends and f"({ends})", f"{cell.hits:,}/{cell.n:,}"
+    if isinstance(cell, Difference):
+        ends = " to ".join(f"{100 * end:+.1f}" for end in cell.interval or ())
+        return f"{100 * cell.value:+.1f} pts", ends and f"({ends})", count(cell.n, "pair")
+    ends = " to ".join(map(number, cell.interval or ()))
+    return number(cell.value), ends and f"({ends})", f"n={cell.n:,}" if cell.n else ""
+
+
+def text_columns(table: Table) -> list[bool]:
+    """Which columns hold words, and so are aligned left."""
+    return [any(isinstance(row[place], str) for row in table.rows) for place in range(len(table.columns))]
+
+
+def table_caption(table: Table) -> str:
+    intervals = any(isinstance(cell, Estimate) and cell.interval for row in table.rows for cell in row)
+    return f"{'In brackets: 95% intervals over sessions. ' if intervals else ''}{table.caption}".strip()
+
+
+def estimates(chart: LineChart | BarChart) -> list[Estimate]:
+    """All that the chart draws."""
+    if isinstance(chart, LineChart):
+        return [point for line in chart.series for point in line.points.values() if point.value is not None]
+    return [bar for bars in chart.series for bar in bars.values if bar and bar.value is not None]
+
+
+def constant_sessions(chart: LineChart | BarChart) -> int | None:
+    """The number of sessions behind every point, unless it varies."""
+    sizes = {each.sessions for each in estimates(chart)} or {0}
+    return sizes.pop() if len(sizes) == 1 else None
+
+
+def model_names(run: RunInfo) -> str:
+    return one_line(", ".join(run.models))
+
+
+def run_title(run: RunInfo) -> str:
+    return " · ".join(filter(None, (f"Run {run.id}", one_line(run.scenario), model_names(run))))
