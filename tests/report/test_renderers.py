@@ -65,6 +65,11 @@ def test_headlines_give_rates_with_their_denominators():
     assert "Retention" not in text
 
 
+def test_one_turn_is_shown_as_bars():
+    text = printed(report_of(streamed(("buffer",), 10, 1, lambda *_: 1)), headline_only=True)
+    assert "█ 100.0% (72–100) 10/10" in text and "guessing: 16.7%" in text
+
+
 def test_rounding_never_claims_all_or_none():
     assert cell_parts(Rate(0.9999, (0.999, 1), 10_000, 5, 9_999)) == ("99.9%", "(99–100)", "9,999/10,000")
     assert cell_parts(Difference(-0.05, (-0.1, 0.02), 40, 4)) == ("-5.0 pts", "(-10.0 to +2.0)", "40 pairs")

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from rich.text import Text
 
-from simulator.analysis.exhibits import BarChart, LineChart, Matrix, Series
+from simulator.analysis.exhibits import BarChart, Bars, LineChart, Matrix, Series
 from simulator.analysis.rates import Estimate
 from tui.report.palette import look
 from tui.report.wording import (
@@ -41,12 +41,15 @@ def line_chart(chart: LineChart, labels: Sequence[str], width: int) -> Iterator[
     xs, values = chart.xs, [each.value or 0 for each in estimates(chart)]
     if not values:
         return
+    if len(xs) == 1:
+        yield from _single_point(chart, labels, width)
+        return
     low, high = (0, 1) if chart.unit == "share" else (min(0, *values), _round_up(max(values)))
     levels = {row: high - (high - low) * row / (_HEIGHT - 1) for row in range(0, _HEIGHT, 4)}
     ticks = {row: f"{y:.0%}" if chart.unit == "share" else number(y) for row, y in levels.items()}
     margin = max(map(len, ticks.values()))
     span = max(10, min(width, _WIDEST) - margin - 6)
-    reach = (xs[-1] - xs[0]) or 1
+    reach = xs[-1] - xs[0]
     span = min(span, 12 * reach)
     marked = spread(xs, span // 3)
     columns = {x: 1 + round((x - xs[0]) / reach * span) for x in xs}
@@ -56,7 +59,7 @@ def line_chart(chart: LineChart, labels: Sequence[str], width: int) -> Iterator[
         return min(max(round((high - y) / (high - low) * (_HEIGHT - 1)), 0), _HEIGHT - 1)
 
     def trace(points: Mapping[int, float | None], glyph: str, style: str) -> None:
-        for left, right in pairwise(xs if len(xs) > 1 else xs * 2):
+        for left, right in pairwise(xs):
             if (start := points.get(left)) is not None and (end := points.get(right)) is not None:
                 steps = columns[right] - columns[left]
                 for step in range(steps + 1):
@@ -94,6 +97,25 @@ def line_chart(chart: LineChart, labels: Sequence[str], width: int) -> Iterator[
         yield line
     yield from _x_axis(columns, margin, one_line(chart.x_label))
     yield from _flow(keys, width)
+    yield from _sessions(chart)
+
+
+def _single_point(chart: LineChart, labels: Sequence[str], width: int) -> Iterator[Text]:
+    """One x makes no curve, and reads better as bars."""
+    [x] = chart.xs
+    bars = BarChart(
+        key=chart.key,
+        title=chart.title,
+        x_label=chart.x_label,
+        y_label=chart.y_label,
+        unit=chart.unit,
+        categories=[f"{chart.x_label} {x}"],
+        series=[Bars(series.name, [series.points.get(x)]) for series in chart.series],
+    )
+    yield from bar_chart(bars, [*labels, *(series.name for series in chart.series)], width)
+    for reference in chart.references:
+        if (y := reference.points.get(x)) is not None:
+            yield Text(f"  {one_line(reference.label)}: {amount(y, chart.unit)}", "dim")
     yield from _sessions(chart)
 
 
