@@ -5,6 +5,7 @@ from pathlib import Path
 
 from simulator.errors import BadInput
 
+DEFAULT_DB = Path("lapse.db")
 MEGABYTE = 1_000_000
 # UTF-32 comes first, because its little-endian mark starts with UTF-16's.
 _MARKS = (

@@ -26,6 +26,40 @@ class Message(NamedTuple):
     """Set by the engine, from 1. The instruction and a summary belong to no turn."""
 
 
+class KeptAnswer(NamedTuple):
+    """An answer that stayed in the transcript, as the reader took it."""
+
+    item: str
+    question: str
+    expected: str
+    value: str | None
+
+
+class PlayedTurn(NamedTuple):
+    number: int
+    messages: tuple[Message, ...]
+    """With the kept questions and the model's answers."""
+    answers: tuple[KeptAnswer, ...] = ()
+
+    @property
+    def lasting(self) -> tuple[Message, ...]:
+        """What later turns may see of it."""
+        return tuple(message for message in self.messages if not message.transient)
+
+
+class Summary(NamedTuple):
+    text: str
+    turns: int
+    """It stands for turns 1 to this one."""
+
+
+class State(NamedTuple):
+    """A session between two turns. Nothing in it is ever changed, so a branch shares it."""
+
+    transcript: tuple[PlayedTurn, ...] = ()
+    summary: Summary | None = None
+
+
 def as_sent(messages: Iterable[Message]) -> list[dict[str, str]]:
     """The exact chat messages that a model receives, each with `role` and `content`."""
     sent: list[dict[str, str]] = []

@@ -2,9 +2,9 @@
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from simulator.errors import Stopped
 from simulator.script import Template
@@ -20,6 +20,8 @@ class Request:
     last: Message
     max_tokens: int
     purpose: Purpose = "kept"
+    label: str = ""
+    """Tells it from the other calls of its turn."""
     temperature: float = 0.0
     seed: int = 0
     choices: tuple[str, ...] = ()
@@ -50,6 +52,11 @@ class Reply:
     """Why the call failed. A failed call is never read as an answer."""
     overflow: bool = False
     """With `error`: the context did not fit the model."""
+
+
+T = TypeVar("T")
+Asking = Generator[list[Request], list[Reply], T]
+"""Work that needs a model but does no I/O: it yields requests, is sent their replies, and returns a `T`."""
 
 
 @dataclass(frozen=True, slots=True)

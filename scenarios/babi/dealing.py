@@ -1,0 +1,94 @@
+"""Deals stories to sessions, through the screen that asks each one alone."""
+
+from collections.abc import Iterator
+from itertools import chain
+from typing import NamedTuple
+
+from scenarios.babi.renaming import Cast
+from scenarios.babi.scripts import setup_for, story_turn
+from scenarios.babi.stories import Story
+from scenarios.babi.supply import Supply
+from simulator.planner import Planner
+from simulator.screening import no_better_than_chance
+from simulator.script import Condition, Script
+from simulator.text import count
+
+# Generated stories never run out, so a model that solves next to none must be given up on.
+TRIES_PER_STORY = 20
+SPARE_TRIES = 100
+
+
+class Dealt(NamedTuple):
+    source: Story
+    told: Story
+    """With the names that it has in its session, and had in the screen."""
+
+
+class Dealer:
+    def __init__(self, supply: Supply, planner: Planner, condition: Condition) -> None:
+        self.settings, self.planner, self.condition = supply.settings, planner, condition
+        alone = self.settings.model_copy(update={"probing": "silent", "memory": "buffer", "summarizer": None})
+        self.setup = setup_for(alone, supply.task)
+        self.stories: Iterator[Story] = iter(supply)
+        self.chances: list[float] = []
+        self.passed = self.too_long = 0
+
+    def deal(self, sessions: int, size: int, separate_sources: bool) -> list[list[Dealt]]:
+        """A hand for each session, as far as the stories last: the last hand may be short."""
+        if self.settings.screen:
+            self.planner.watcher.on_phase("Screening stories", sessions * size)
+        hands: list[list[Dealt]] = []
+        while len(hands) < sessions and (not hands or len(hands[-1]) == size):
+            hands.append(self._hand(Cast(self.settings.seed, len(hands) + 1), size, separate_sources))
+        return hands
+
+    def account(self) -> str:
+        text = (
+            f"The screen asked {count(len(self.chances), 'story', 'stories')} alone and kept {self.passed:,}."
+        )
+        return text + (f" {self.too_long:,} did not fit the model's context." if self.too_long else "")
+
+    @property
+    def by_luck(self) -> bool:
+        return no_better_than_chance(self.passed, self.chances)
+
+    def _hand(self, cast: Cast, size: int, separate_sources: bool) -> list[Dealt]:
+        hand: list[Dealt] = []
+        put_off: list[Story] = []
+        last_try = len(self.chances) + TRIES_PER_STORY * size + SPARE_TRIES
+        while len(hand) < size and len(self.chances) < last_try:
+            # Never more than are missing, so the screen stops as soon as enough have passed.
+            sources, batch = {dealt.source.source for dealt in hand}, []
+            for story in self.stories:
+                if separate_sources and story.source in sources:
+                    put_off.append(story)
+                    continue
+                sources.add(story.source)
+                batch.append(Dealt(story, cast.dress(story)))
+                if len(hand) + len(batch) == size:
+                    break
+            if not batch:
+                break
+            for dealt, passed in zip(batch, self._screen(batch), strict=True):
+                if passed:
+                    hand.append(dealt)
+                else:
+                    cast.release(dealt.told)
+        if put_off:
+            self.stories = chain(put_off, self.stories)
+        return hand
+
+    def _screen(self, batch: list[Dealt]) -> list[bool]:
+        if not self.settings.screen:
+            return [True] * len(batch)
+        scripts = [
+            Script(self.setup, (story_turn(dealt.told, 1),), number, "screen", self.condition)
+            for number, dealt in enumerate(batch, len(self.chances) + 1)
+        ]
+        answers = self.planner.ask(scripts)
+        passed = [bool(own) and own[0].outcome == "correct" for own in answers]
+        self.chances += [dealt.told.question.chance or 0.0 for dealt in batch]
+        self.too_long += answers.count([])
+        self.passed += sum(passed)
+        self.planner.watcher.on_progress(self.passed)
+        return passed

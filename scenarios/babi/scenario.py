@@ -1,0 +1,119 @@
+"""Interference between stories (Coleman, Hurtado and Lomonaco, 2023)."""
+
+from collections.abc import Sequence
+from functools import cache
+
+from scenarios.babi.dealing import Dealer, Dealt
+from scenarios.babi.renaming import Cast
+from scenarios.babi.scripts import setup_for, story_turn, story_turns
+from scenarios.babi.settings import BabiSettings
+from scenarios.babi.supply import Supply, read_file
+from simulator.errors import LapseError
+from simulator.planner import Planner
+from simulator.scenario import Scenario, Variant
+from simulator.script import Script
+from simulator.text import count
+
+# Conditions that differ only in these keys share one screen, and so the same stories.
+AFTER_THE_SCREEN = {
+    "memory", "probing", "sessions", "stories", "layout", "summarizer", "summary_tokens", "summary_prompt",
+    "together_prompt",
+}  # fmt: skip
+
+
+class Babi(Scenario[BabiSettings]):
+    name = "babi"
+    title = "Interference between stories"
+    settings_type = BabiSettings
+
+    def __init__(self, variants: Sequence[Variant[BabiSettings]]) -> None:
+        super().__init__(variants)
+        read = cache(read_file)
+        self.supplies = {
+            s: Supply(s, read(s.data, s.task) if s.data else None) for s in (v.settings for v in variants)
+        }
+
+    def plan(self, variants: Sequence[Variant[BabiSettings]], planner: Planner) -> list[Script]:
+        groups: dict[str, list[Variant[BabiSettings]]] = {}
+        for variant in variants:
+            groups.setdefault(variant.settings.model_dump_json(exclude=AFTER_THE_SCREEN), []).append(variant)
+        if len(groups) > 1:
+            planner.note("Some conditions were screened apart, and may not have had the same stories.", True)
+        return [script for group in groups.values() for script in self._plan_group(group, planner)]
+
+    def _plan_group(self, variants: list[Variant[BabiSettings]], planner: Planner) -> list[Script]:
+        first = variants[0]
+        supply = self.supplies[first.settings]
+        condition = first.condition_on(first.condition.keys() - AFTER_THE_SCREEN)
+        heading = "".join(f"With {key}={value}: " for key, value in condition.items())
+        dealer = Dealer(supply, planner, condition)
+        streamed = [variant.settings for variant in variants if variant.settings.layout == "streamed"]
+        sessions = max(variant.settings.sessions for variant in variants)
+        size = max(variant.settings.stories for variant in variants)
+        if not streamed and first.settings.limit:
+            sessions, size = 1, first.settings.limit
+        hands = dealer.deal(sessions, size, separate_sources=bool(streamed))
+        if first.settings.screen:
+            planner.note(heading + dealer.account())
+            if dealer.by_luck and dealer.passed:
+                planner.note(f"{heading}Guessing could have passed the screen as often.", warning=True)
+
+        scripts = []
+        for variant in variants:
+            build = _streamed if variant.settings.layout == "streamed" else _alone
+            scripts += (own := build(variant, supply.task, hands, planner))
+            if not own:
+                raise LapseError(
+                    f"{heading}Too few stories are left for one session. {dealer.account()} "
+                    "Set fewer stories, use more data or a stronger model, or set screen=false."
+                )
+        return scripts
+
+
+def _streamed(
+    variant: Variant[BabiSettings], task: int, hands: list[list[Dealt]], planner: Planner
+) -> list[Script]:
+    settings = variant.settings
+    whole = [hand[: settings.stories] for hand in hands[: settings.sessions] if len(hand) >= settings.stories]
+    if 0 < len(whole) < settings.sessions:
+        planner.note(
+            f"Too few stories are left for {settings.sessions:,} sessions of {settings.stories:,}: "
+            f"the run has {count(len(whole), 'session')}. Use more data, or set fewer stories.",
+            warning=True,
+        )
+    sources = [dealt.source.source for hand in whole for dealt in hand]
+    if len(set(sources)) < len(sources):
+        planner.note(
+            "The data has too few stories for each session to have its own. Sessions share some source "
+            "stories, with other questions and names, so the intervals may be a little too narrow.",
+            warning=True,
+        )
+    setup = setup_for(settings, task)
+    return [
+        Script(setup, story_turns([dealt.told for dealt in hand]), number, "main", variant.condition)
+        for number, hand in enumerate(whole, 1)
+    ]
+
+
+def _alone(
+    variant: Variant[BabiSettings], task: int, hands: list[list[Dealt]], planner: Planner
+) -> list[Script]:
+    """Each story is asked afresh, with new names: as screened, it would be right by selection."""
+    settings = variant.settings
+    if settings.limit:
+        stories = [dealt.source for hand in hands for dealt in hand]
+    else:
+        stories = [dealt.source for hand in hands[: settings.sessions] for dealt in hand[: settings.stories]]
+        if 0 < len(stories) < settings.sessions * settings.stories:
+            planner.note(f"Only {len(stories):,} stories are left to ask alone. Use more data.", warning=True)
+    setup = setup_for(settings, task)
+    return [
+        Script(
+            setup,
+            (story_turn(Cast(settings.seed, -number).dress(story), 1),),
+            number,
+            "main",
+            variant.condition,
+        )
+        for number, story in enumerate(stories, 1)
+    ]

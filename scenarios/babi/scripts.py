@@ -1,0 +1,50 @@
+"""Stories as chat turns.
+
+A story and its question share one user message, and the model's own answer follows. A canned reply such
+as "OK." after each story would teach a small model to answer "OK." to everything.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from scenarios.babi.examples import example_for
+from scenarios.babi.settings import BabiSettings
+from scenarios.babi.stories import Story
+from simulator.engine import numbered, together_text
+from simulator.script import Question, Setup, Turn
+from simulator.text import fill
+from simulator.transcript import Message
+
+
+def setup_for(settings: BabiSettings, task: int) -> Setup:
+    """The instruction, and a worked example in the very form that the session's turns will have."""
+    example = example_for(task)
+    story, asked = example.story, list(example.questions)
+    if settings.example:
+        story, asked = settings.example.story, [(q.question, q.answer) for q in settings.example.questions]
+    if settings.probing == "together":
+        questions = [Question("example", text, answer) for text, answer in asked]
+        answers = numbered([answer for _, answer in asked], " ")
+        asked = [(together_text(questions, settings.together_prompt), answers)]
+    messages = [
+        Message("system", fill(settings.instruction, rule=example.rule), "instruction"),
+        Message("user", story, "instruction", glue="\n"),
+    ]
+    for text, answer in asked:
+        messages += [Message("user", text, "instruction"), Message("assistant", answer, "instruction")]
+    return settings.setup(tuple(messages))
+
+
+def story_turn(story: Story, number: int, earlier: Sequence[Question] = ()) -> Turn:
+    told = Message("user", story.text, "fact", story.id, glue="\n")
+    return Turn((told,), replace(story.question, evidence=(number,)), tuple(earlier), in_place=True)
+
+
+def story_turns(stories: Sequence[Story]) -> tuple[Turn, ...]:
+    """Each turn adds a story, and asks about all so far."""
+    turns: list[Turn] = []
+    asked: list[Question] = []
+    for number, story in enumerate(stories, 1):
+        turns.append(turn := story_turn(story, number, asked))
+        asked += filter(None, [turn.question])
+    return tuple(turns)

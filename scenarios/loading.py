@@ -1,0 +1,160 @@
+"""From a name or a file, and overrides, to a scenario."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from importlib import resources
+from itertools import product
+from pathlib import Path
+from typing import Any, NamedTuple, get_args, get_origin
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from scenarios.documents import Document, Place, normal_key, parse
+from scenarios.registry import STUDIES
+from simulator.errors import BadInput, suggest
+from simulator.files import MEGABYTE, read_text
+from simulator.scenario import Scenario, Variant
+from simulator.settings import Settings
+
+MAX_FILE_BYTES = 5 * MEGABYTE
+MAX_CONDITIONS = 500
+FILE_KEYS = ("data",)
+
+
+class _Given(NamedTuple):
+    value: Any
+    document: Document
+
+
+def overrides_from_flags(assignments: Iterable[str]) -> list[Document]:
+    """Each `KEY=VALUE` of `--set`, its value read as in a file."""
+    documents = []
+    for assignment in assignments:
+        key, equals, text = assignment.partition("=")
+        if not equals or not key.strip():
+            raise BadInput(f"--set {assignment}: write it as KEY=VALUE, such as --set sessions=5.")
+        source = f"--set {_shortened(assignment)}"
+        documents.append(Document(source, False, {normal_key(key): parse(text, source, False).value}))
+    return documents
+
+
+def overrides_from_values(source: str, values: Mapping[str, Any]) -> Document:
+    def plain(value: Any) -> Any:
+        if isinstance(value, list | tuple | range):
+            return [plain(part) for part in value]
+        return str(value) if isinstance(value, Path) else value
+
+    return Document(source, False, {key: plain(value) for key, value in values.items()})
+
+
+def load_scenario(name_or_file: str, overrides: Sequence[Document] = ()) -> Scenario[Settings]:
+    study, variants = load_variants(name_or_file, overrides)
+    return study(variants)
+
+
+def load_variants(
+    name_or_file: str, overrides: Sequence[Document] = ()
+) -> tuple[type[Scenario[Settings]], list[Variant[Settings]]]:
+    """Valid settings, without reading the data."""
+    own_file = [] if name_or_file.lower() in STUDIES else [_read_file(name_or_file)]
+    study = STUDIES[_take_study_name(own_file[0]) if own_file else name_or_file.lower()]
+    text = resources.files(f"scenarios.{study.name}").joinpath("scenario.yaml").read_text(encoding="utf-8")
+    defaults = parse(text, study.name, False)
+    _take_study_name(defaults)
+    given = {
+        key: _Given(_located(value, document) if key in FILE_KEYS else value, document)
+        for document in (defaults, *own_file, *overrides)
+        for key, value in document.value.items()
+    }
+    return study, _variants(study.settings_type, given, name_or_file)
+
+
+def _read_file(name: str) -> Document:
+    path = Path(name).expanduser()
+    if not path.suffix and len(path.parts) <= 1 and not path.is_file():
+        raise BadInput(f"'{name}' is neither a built-in scenario nor a file. {suggest(name, STUDIES)}")
+    return parse(read_text(path, MAX_FILE_BYTES), str(path), is_file=True)
+
+
+def _take_study_name(document: Document) -> str:
+    name = document.value.pop("scenario", None) if isinstance(document.value, dict) else None
+    if not isinstance(name, str):
+        raise BadInput(f"{document.source}:1: names no study. Begin it with a line such as 'scenario: babi'.")
+    if name.lower() not in STUDIES:
+        raise BadInput(f"{document.where(('scenario',))}: no scenario '{name}'. {suggest(name, STUDIES)}")
+    return name.lower()
+
+
+def _located(value: Any, document: Document) -> Any:
+    """A path in a file starts from that file's folder."""
+    if isinstance(value, list):
+        return [_located(part, document) for part in value]
+    if not value or not isinstance(value, str):
+        return value
+    return str(Path(document.source if document.is_file else ".").parent / Path(value).expanduser())
+
+
+def _variants(kind: type[Settings], given: Mapping[str, _Given], name: str) -> list[Variant[Settings]]:
+    """A list where one value is expected makes one condition of each."""
+    lists = {
+        key: value
+        for key, (value, _) in given.items()
+        if isinstance(value, list) and key in kind.model_fields and not _takes_list(kind, key)
+    }
+    for key, listed in lists.items():
+        if not listed:
+            raise BadInput(f"{given[key].document.where((key,))}: the list for {key} is empty. Give a value.")
+    if (total := math.prod(map(len, lists.values()))) > MAX_CONDITIONS:
+        raise BadInput(f"{name}: the lists make {total:,} conditions, over the limit of {MAX_CONDITIONS}.")
+
+    variants: list[Variant[Settings]] = []
+    for chosen in product(*lists.values()):
+        values = {key: value for key, (value, _) in given.items()} | dict(zip(lists, chosen, strict=True))
+        try:
+            settings = kind.model_validate(values)
+        except ValidationError as error:
+            raise _explain(error.errors()[0], kind, given, name) from None
+        condition = {key: getattr(settings, key) for key in lists}
+        if any(condition == variant.condition for variant in variants):
+            twice = ", ".join(f"{key}={value}" for key, value in condition.items())
+            raise BadInput(f"{name}: the condition {twice} is listed twice. List each value once.")
+        variants.append(Variant(settings, condition))
+    return variants
+
+
+def _takes_list(kind: type[Settings], key: str) -> bool:
+    return get_origin(kind.model_fields[key].annotation) in (list, tuple)
+
+
+def _explain(error: ErrorDetails, kind: type[Settings], given: Mapping[str, _Given], name: str) -> BadInput:
+    place: Place = error["loc"]
+    where = given[str(place[0])].document.where(place) if place and place[0] in given else name
+    key, value = next((p for p in reversed(place) if isinstance(p, str)), ""), error["input"]
+    cause = error["msg"].removeprefix("Value error, ").replace("Input should", "it should").rstrip(".?")
+    cause += "?" if error["msg"].endswith("?") else "."
+    if error["type"] == "extra_forbidden":
+        return BadInput(f"{where}: unknown key '{key}'. {suggest(key, _keys_beside(kind, place))}")
+    if error["type"] == "missing":
+        return BadInput(f"{where}: the key '{key}' is missing. Add it.")
+    if isinstance(value, dict) and error["type"] == "value_error":
+        return BadInput(f"{where}: {cause}")
+    if isinstance(value, dict):
+        cause += " Write window:3 without a space, and put text that holds ': ' or braces in quotes."
+    elif isinstance(value, str) and "," in value and len(place) == 1 and " " not in value.replace(", ", ""):
+        cause += f" For several conditions, write a list: [{value}]."
+    shown = "empty" if value is None else f"'{_shortened(str(value))}'"
+    return BadInput(f"{where}: {key} cannot be {shown}: {cause}")
+
+
+def _keys_beside(kind: Any, place: Place) -> list[str]:
+    for part in place[:-1]:
+        if isinstance(part, str):
+            kind = kind.model_fields[part].annotation
+            while not (isinstance(kind, type) and issubclass(kind, BaseModel)):
+                kind = get_args(kind)[0]
+    return list(kind.model_fields)
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= 80 else f"{text[:77]}..."

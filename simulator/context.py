@@ -1,0 +1,93 @@
+"""What the model is shown for a question, and what that holds of the question's evidence."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+from simulator.memory.policy import View
+from simulator.records import Evidence
+from simulator.script import Question
+from simulator.transcript import Kind, Message, PlayedTurn
+
+SUMMARY_HEADING = "Summary of the conversation so far:"
+
+Origin = tuple[Kind, int, str | None]
+
+
+def _origins(messages: Iterable[Message]) -> set[Origin]:
+    return {(message.kind, message.turn, message.item) for message in messages}
+
+
+class Context:
+    """Everything before a question. Built once for all the probes that share it."""
+
+    def __init__(
+        self,
+        instruction: tuple[Message, ...],
+        transcript: tuple[PlayedTurn, ...],
+        view: View,
+        current: PlayedTurn,
+    ) -> None:
+        self.turn = current.number
+        self.summary = view.summary
+        self.summarised = transcript[: view.summary.turns] if view.summary else ()
+        self._turns = (*view.turns, current)
+        # The summary opens the next user message, since many templates refuse a second system message.
+        summary = (
+            [Message("user", f"{SUMMARY_HEADING}\n{view.summary.text}", "summary", glue="\n\n")]
+            if view.summary
+            else []
+        )
+        earlier = (message for turn in view.turns for message in turn.lasting)
+        self.messages = (*instruction, *summary, *earlier, *current.messages)
+
+    def presence(self, kind: Kind, turns: Iterable[int], item: str) -> set[Evidence]:
+        """In what form the item's messages of this kind, from each of these turns, are here."""
+        found: set[Evidence] = set()
+        for turn in turns:
+            origins = {(kind, turn, item), (kind, turn, None)}
+            if not origins.isdisjoint(self._shown_origins):
+                found.add("verbatim")
+            elif not origins.isdisjoint(self._summarised_origins):
+                found.add("summarised")
+            else:
+                found.add("dropped")
+        return found
+
+    def evidence(self, question: Question) -> Evidence | None:
+        """The worst of the evidence's parts."""
+        found = self.presence("fact", question.evidence, question.item)
+        worst_first: tuple[Evidence, ...] = ("dropped", "summarised", "verbatim")
+        return next((form for form in worst_first if form in found), None)
+
+    def lure_shown(self, question: Question) -> bool:
+        return "verbatim" in self.presence("lure", question.lure_turns, question.item)
+
+    def age(self, question: Question) -> int | None:
+        arrivals = question.evidence or question.lure_turns
+        return self.turn - max(arrivals) if arrivals else None
+
+    @cached_property
+    def own_answers(self) -> dict[tuple[str, str], set[str | None]]:
+        """For each question that is shown with an answer, what the model said."""
+        said: dict[tuple[str, str], set[str | None]] = {}
+        for turn in self._turns:
+            for answer in turn.answers:
+                said.setdefault((answer.item, answer.question), set()).add(answer.value)
+        return said
+
+    @cached_property
+    def items_by_answer(self) -> dict[str, set[str]]:
+        """For each right answer to a question that is shown, the items that have it."""
+        items: dict[str, set[str]] = {}
+        for turn in self._turns:
+            for answer in turn.answers:
+                items.setdefault(answer.expected, set()).add(answer.item)
+        return items
+
+    @cached_property
+    def _shown_origins(self) -> set[Origin]:
+        return _origins(self.messages)
+
+    @cached_property
+    def _summarised_origins(self) -> set[Origin]:
+        return _origins(message for turn in self.summarised for message in turn.lasting)

@@ -1,0 +1,26 @@
+"""The models that a run has in memory."""
+
+from simulator.models.base import Model, ModelOptions
+from simulator.models.specs import load_model
+from simulator.watcher import Watcher
+
+
+class LoadedModels:
+    """Loads each on first use. Models that the caller gave are used by their name, and never closed."""
+
+    def __init__(self, options: ModelOptions, watcher: Watcher, *given: Model) -> None:
+        self.options, self.watcher = options, watcher
+        self.given = {model.name: model for model in given}
+        self._loaded: dict[str, Model] = {}
+
+    def get(self, spec: str) -> Model:
+        model = self.given.get(spec) or self._loaded.get(spec)
+        if model is None:
+            model = self._loaded[spec] = load_model(spec, self.options, self.watcher)
+        model.stop = self.watcher.stop
+        model.check_stop()
+        return model
+
+    def close(self) -> None:
+        while self._loaded:
+            self._loaded.popitem()[1].close()

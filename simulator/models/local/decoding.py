@@ -1,0 +1,95 @@
+"""One reply in the making. The plain and the fast path differ only in how they get its logits."""
+
+from collections.abc import Callable, Collection
+
+import torch
+
+from simulator.errors import LapseError
+from simulator.models.base import Reply, Request
+from simulator.models.local.prompts import TAG_STOPS, Prompter
+
+Tokens = tuple[int, ...]
+
+
+class Decoding:
+    def __init__(self, request: Request, prompter: Prompter, end_tokens: Collection[int]) -> None:
+        self.request, self.prompter, self.end_tokens = request, prompter, end_tokens
+        self.prefill = prompter.encode(request.prefill)
+        self.prompt = prompter.prompt(request) + self.prefill
+        self.stops = TAG_STOPS if prompter.uses_tags(request) else ()
+        self.choices = self._encode_choices()
+        self.tokens: list[int] = []
+        self.ended = False
+        self.probabilities: tuple[float, ...] | None = None
+        self.seconds = 0.0
+        self._noise = torch.Generator().manual_seed(request.seed) if request.temperature else None
+
+    @property
+    def done(self) -> bool:
+        return self.ended or len(self.tokens) >= self.request.max_tokens
+
+    @property
+    def room(self) -> int:
+        """How many positions it may come to fill."""
+        return len(self.prompt) + max([self.request.max_tokens, *map(len, self.choices)])
+
+    @property
+    def stems(self) -> list[Tokens]:
+        """The beginnings of choices after which the logits are needed, the empty one first."""
+        return sorted({(), *(choice[:end] for choice in self.choices for end in range(len(choice)))})
+
+    def advance(self, logits: torch.Tensor) -> None:
+        """Choose the next token. Nothing from the checkpoint's own generation settings applies."""
+        if self._noise is not None:
+            # The largest of logits plus Gumbel noise is a draw from their softmax.
+            noise = torch.empty(logits.shape).exponential_(generator=self._noise).log()
+            logits = logits.cpu() / self.request.temperature - noise
+        best, token = logits.max(dim=-1)
+        if best.isnan():
+            raise LapseError(f"{self.prompter.name} computes NaN at this precision. Set --dtype float32.")
+        self.tokens.append(int(token))
+        self.ended = self.tokens[-1] in self.end_tokens or any(stop in self._decoded() for stop in self.stops)
+        if self.request.on_text:
+            self.request.on_text(self._text().rstrip("\ufffd"))
+
+    def score(self, logits_after: Callable[[Tokens], torch.Tensor]) -> None:
+        """Each choice's share of the probability that the reply begins with one of them."""
+        if not self.choices:
+            return
+        log_p = {stem: logits_after(stem).log_softmax(dim=-1) for stem in self.stems}
+        totals = [sum(float(log_p[c[:at]][token]) for at, token in enumerate(c)) for c in self.choices]
+        begins = dict(
+            zip(self.choices, torch.tensor(totals, dtype=torch.float64).softmax(0).tolist(), strict=True)
+        )
+        # "Option 1" also begins "Option 10", whose share is not its own.
+        own: dict[Tokens, float] = {}
+        for choice in sorted(begins, key=len, reverse=True):
+            own[choice] = max(
+                0.0, begins[choice] - sum(p for c, p in own.items() if c[: len(choice)] == choice)
+            )
+        self.probabilities = tuple(own[choice] / sum(own.values()) for choice in self.choices)
+
+    def reply(self) -> Reply:
+        return Reply(
+            self._text(), len(self.prompt), len(self.tokens), self.seconds, not self.ended, self.probabilities
+        )
+
+    def _encode_choices(self) -> list[Tokens]:
+        """Each choice's tokens after the prefill; none if they cannot be told apart there."""
+        prefill, skip = self.request.prefill, len(self.prefill)
+        spelled = [c if c.startswith(prefill) else f"{prefill.rstrip()} {c}" for c in self.request.choices]
+        encoded = [self.prompter.encode(text) for text in spelled]
+        rests = [
+            tuple(tokens[skip:]) for tokens in encoded if tokens[:skip] == self.prefill and tokens[skip:]
+        ]
+        return rests if len(set(rests)) == len(encoded) else []
+
+    def _decoded(self) -> str:
+        tokens = self.prefill + [token for token in self.tokens if token not in self.end_tokens]
+        return str(self.prompter.tokenizer.decode(tokens, clean_up_tokenization_spaces=False))
+
+    def _text(self) -> str:
+        text = self._decoded()
+        for stop in self.stops:
+            text = text.partition(stop)[0]
+        return text

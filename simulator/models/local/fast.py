@@ -1,0 +1,92 @@
+"""The fast path: histories stay cached, and all that is asked at once is decoded together."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import torch
+
+from simulator.models.local.decoding import Decoding
+from simulator.models.local.packed import Pools, run_pass
+from simulator.models.local.tree import ROOT, Path, TokenTree
+
+WAVE_LOGITS = 512  # how many rows of logits are held at once
+
+
+class FastPath:
+    def __init__(self, network: Any, capacity: int, check_stop: Callable[[], None]) -> None:
+        self.network, self.check_stop = network, check_stop
+        self.tokens_fed = 0
+        self.reset(capacity)
+
+    def reset(self, capacity: int) -> None:
+        self.tree = TokenTree(capacity)
+        self.pools: Pools = []
+
+    def complete(self, decodings: Sequence[Decoding]) -> None:
+        largest = max((_slots_needed(decoding) for decoding in decodings), default=0)
+        if largest > self.tree.capacity:
+            self.reset(largest + largest // 2)
+        for wave in self._waves(decodings):
+            self.tree.release()
+            self._complete(wave)
+
+    def next_logits(self, paths: Sequence[Path]) -> list[torch.Tensor]:
+        wanted = {int(path[-1]) for path in paths}
+        logits: dict[int, torch.Tensor] = {}
+        for plan in self.tree.plan(paths):
+            self.check_stop()
+            rows = {slot: row for row, slot in enumerate(plan.slots.tolist()) if slot in wanted}
+            output = run_pass(self.network, plan, self.pools, self.tree.capacity, list(rows.values()))
+            logits.update(zip(rows, output, strict=True))
+            self.tree.computed[plan.slots] = True
+            self.tokens_fed += len(plan.slots)
+        return [logits[int(path[-1])] for path in paths]
+
+    def _waves(self, decodings: Sequence[Decoding]) -> Iterator[list[Decoding]]:
+        """Batches that fit the cache. Sorting brings together the prompts that share most."""
+        wave: list[Decoding] = []
+        slots = rows = 0
+        for decoding in sorted(decodings, key=lambda decoding: decoding.prompt):
+            shared = _shared_length(wave[-1].prompt, decoding.prompt) if wave else 0
+            needed, stems = _slots_needed(decoding), len(decoding.stems)
+            if wave and (slots + needed - shared > self.tree.capacity or rows + stems > WAVE_LOGITS):
+                yield wave
+                wave, slots, rows, shared = [], 0, 0, 0
+            wave.append(decoding)
+            slots, rows = slots + needed - shared, rows + stems
+        if wave:
+            yield wave
+
+    def _complete(self, wave: list[Decoding]) -> None:
+        started = time.perf_counter()
+        paths = {decoding: self.tree.extend(ROOT, decoding.prompt) for decoding in wave}
+        unseen = [int((~self.tree.computed[path]).sum()) + 1 for path in paths.values()]
+        stems = {(d, stem): self.tree.extend(path, stem) for d, path in paths.items() for stem in d.stems}
+        after = dict(zip(stems, self.next_logits(list(stems.values())), strict=True))
+        for decoding in wave:
+            decoding.score({stem: after[decoding, stem] for stem in decoding.stems}.__getitem__)
+            decoding.advance(after[decoding, ()])
+        _share_time(started, wave, unseen)
+
+        while paths := {d: self.tree.extend(path, d.tokens[-1:]) for d, path in paths.items() if not d.done}:
+            started = time.perf_counter()
+            for decoding, logits in zip(paths, self.next_logits(list(paths.values())), strict=True):
+                decoding.advance(logits)
+            _share_time(started, list(paths), [1] * len(paths))
+
+
+def _shared_length(one: list[int], other: list[int]) -> int:
+    differences = (at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(differences, min(len(one), len(other)))
+
+
+def _slots_needed(decoding: Decoding) -> int:
+    return len(decoding.prompt) + decoding.request.max_tokens + len(decoding.stems)
+
+
+def _share_time(started: float, decodings: Sequence[Decoding], tokens: Sequence[int]) -> None:
+    """A pass serves many replies, so each is charged by the tokens that it needed."""
+    each = (time.perf_counter() - started) / sum(tokens)
+    for decoding, own in zip(decodings, tokens, strict=True):
+        decoding.seconds += each * own

@@ -1,0 +1,145 @@
+"""Finds a checkpoint's files, and downloads them if need be."""
+
+import hashlib
+import io
+import json
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from huggingface_hub import errors, snapshot_download
+from tqdm import tqdm
+
+from simulator.errors import BadInput, LapseError, Stopped
+from simulator.watcher import Watcher
+
+SMALL_FILES = ["*.json", "*.jinja", "merges.txt", "vocab.txt", "*.model", "*.tiktoken"]
+WEIGHTS = ["*.safetensors", "pytorch_model*.bin"]
+OTHER_COPIES = ["*/*", "consolidated*"]
+WRITES_TEXT = ("ForCausalLM", "LMHeadModel", "ForConditionalGeneration")
+
+
+class Checkpoint(NamedTuple):
+    folder: Path
+    revision: str
+
+    @property
+    def weight_bytes(self) -> int:
+        return sum(path.stat().st_size for path in _weights(self.folder))
+
+
+def inspect(name: str, trust_remote_code: bool) -> Path:
+    """The model's folder, with the small files that tell whether it can be used."""
+    folder = Path(name).expanduser()
+    if not _is_folder(name):
+        if folder.exists() or name.startswith(("/", ".", "~")):
+            raise BadInput(
+                f"{name}: not a model folder. Name a folder that holds config.json and the weights."
+            )
+        folder = _download(name, None, SMALL_FILES + ["*.py"] * trust_remote_code, Watcher())
+    _check_config(name, folder, trust_remote_code)
+    return folder
+
+
+def find(name: str, trust_remote_code: bool, watcher: Watcher) -> Checkpoint:
+    folder = inspect(name, trust_remote_code)
+    if _is_folder(name):
+        return Checkpoint(folder, _fingerprint(name, folder))
+    for pattern in WEIGHTS:
+        _download(name, folder.name, [pattern], watcher)
+        if _weights(folder):
+            return Checkpoint(folder, folder.name)
+    raise BadInput(
+        f"{name}: found no safetensors or PyTorch weights. Check the connection, or name another model."
+    )
+
+
+def _is_folder(name: str) -> bool:
+    return bool(name) and Path(name).expanduser().is_dir()
+
+
+def _weights(folder: Path) -> list[Path]:
+    return next((found for pattern in WEIGHTS if (found := sorted(folder.glob(pattern)))), [])
+
+
+def _fingerprint(name: str, folder: Path) -> str:
+    if not _weights(folder):
+        raise BadInput(f"{name}: holds no weights. Save the model there with save_pretrained().")
+    digest = hashlib.sha256()
+    for path in sorted({*_weights(folder), *(p for pattern in SMALL_FILES for p in folder.glob(pattern))}):
+        with path.open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return f"sha256:{digest.hexdigest()}"
+
+
+def _check_config(name: str, folder: Path, trust_remote_code: bool) -> None:
+    try:
+        config = dict(json.loads((folder / "config.json").read_bytes()))
+    except (OSError, TypeError, ValueError):
+        raise BadInput(
+            f"{name}: has no readable config.json, so it is no transformers checkpoint. "
+            "For a GGUF file, serve it and use --model openai:NAME --base-url URL."
+        ) from None
+    kinds = config.get("architectures") or []
+    custom = trust_remote_code and "auto_map" in config
+    if config.get("is_encoder_decoder") or (kinds and not custom and not kinds[0].endswith(WRITES_TEXT)):
+        raise BadInput(f"{name}: is not a causal language model. Name a chat or base model.")
+
+
+def _download(name: str, revision: str | None, patterns: list[str], watcher: Watcher) -> Path:
+    try:
+        return Path(
+            snapshot_download(
+                name,
+                revision=revision,
+                allow_patterns=patterns,
+                ignore_patterns=OTHER_COPIES,
+                tqdm_class=_progress_class(name, watcher),
+            )
+        )
+    except errors.HFValidationError:
+        raise BadInput(f"'{name}' is neither a folder nor a model name of the form owner/name.") from None
+    except errors.GatedRepoError:
+        raise BadInput(
+            f"{name} is gated. Accept its terms on huggingface.co, then run `hf auth login`."
+        ) from None
+    except (errors.HfHubHTTPError, OSError) as error:
+        response = getattr(error, "response", None) or getattr(error.__cause__, "response", None)
+        if getattr(response, "status_code", None) in (401, 403, 404):
+            raise BadInput(
+                f"huggingface.co gives no model named '{name}'. Check the spelling (owner/name), or run "
+                "`hf auth login` if it is private. A served model is written openai:NAME."
+            ) from None
+        raise _unreachable(name, error) from None
+    except Exception as error:  # the hub lets its HTTP client's own errors through
+        raise _unreachable(name, error) from None
+
+
+def _unreachable(name: str, error: Exception) -> LapseError:
+    cause = getattr(error, "strerror", None) or "huggingface.co cannot be reached"
+    return LapseError(
+        f"{name} is not on this machine and could not be downloaded: {cause}. "
+        "Check the connection and HF_HUB_OFFLINE, or give --model a folder."
+    )
+
+
+def _progress_class(name: str, watcher: Watcher) -> Any:
+    """The hub reports through tqdm bars. This one draws nothing and passes on the count of bytes."""
+
+    class Progress(tqdm):  # type: ignore[type-arg]
+        def __init__(self, *args: Any, **options: Any) -> None:
+            options.pop("name", None)
+            self.announced = False
+            super().__init__(*args, **{**options, "file": io.StringIO(), "disable": False})
+
+        def update(self, n: float | None = 1) -> None:
+            super().update(n)
+            if watcher.stop.is_set():
+                raise Stopped
+            # It has two bars of bytes: those transferred, and those written, whose total is exact.
+            if self.unit == "B" and self.total and "Download" not in self.desc:
+                if not self.announced:
+                    self.announced = True
+                    watcher.on_phase(f"Downloading {name}", int(self.total))
+                watcher.on_progress(int(self.n), int(self.total))
+
+    return Progress

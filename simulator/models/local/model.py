@@ -1,0 +1,101 @@
+"""A transformers checkpoint as a `Model`."""
+
+import gc
+from collections.abc import Sequence
+
+import torch
+
+from simulator.errors import LapseError
+from simulator.models.base import Model, ModelOptions, Reply, Request
+from simulator.models.local.decoding import Decoding
+from simulator.models.local.exactness import switch_to_fast
+from simulator.models.local.fast import FastPath
+from simulator.models.local.hub import Checkpoint
+from simulator.models.local.loading import load
+from simulator.models.local.plain import PlainPath
+from simulator.models.local.prompts import Prompter
+
+GIB = 2**30
+TRIAL_SLOTS = 32
+
+
+class LocalModel(Model):
+    width = 16
+
+    def __init__(self, name: str, checkpoint: Checkpoint, options: ModelOptions) -> None:
+        super().__init__(name)
+        self.network, tokenizer = load(name, checkpoint, options)
+        self.prompter = Prompter(name, tokenizer, self._note)
+        ends = self.network.generation_config.eos_token_id
+        self.end_tokens = {tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])} - {None}
+        trained = getattr(self.network.config.get_text_config(), "max_position_embeddings", None)
+        self.context_window = min(filter(None, (options.context_window, trained)), default=None)
+        self.path: PlainPath | FastPath = PlainPath(self.network, self.check_stop)
+        if not options.plain:
+            self._try_fast_path(self.path)
+        self.details = {
+            "revision": checkpoint.revision,
+            "device": str(self.network.device),
+            "dtype": str(self.network.dtype).removeprefix("torch."),
+            "template": "chat" if self.prompter.template else "tags",
+            "path": "fast" if isinstance(self.path, FastPath) else "plain",
+            "context_window": self.context_window,
+        }
+
+    @torch.inference_mode()
+    def answer(self, requests: Sequence[Request]) -> list[Reply]:
+        decodings = []
+        for request in requests:
+            self.check_stop()
+            decodings.append(Decoding(request, self.prompter, self.end_tokens))
+        try:
+            self.path.complete([decoding for decoding in decodings if self._fits(decoding)])
+        except torch.OutOfMemoryError:
+            raise LapseError(
+                f"{self.name} ran out of memory. Try --plain, or a policy that shows less."
+            ) from None
+        return [
+            decoding.reply() if self._fits(decoding) else self._overflow(decoding) for decoding in decodings
+        ]
+
+    def count_tokens(self, text: str) -> int:
+        return len(self.prompter.encode(text))
+
+    def close(self) -> None:
+        self.__dict__.pop("path", None)
+        self.network = None
+        gc.collect()
+        if torch.cuda.is_initialized():
+            torch.cuda.empty_cache()
+
+    def _fits(self, decoding: Decoding) -> bool:
+        return self.context_window is None or decoding.room <= self.context_window
+
+    def _overflow(self, decoding: Decoding) -> Reply:
+        return Reply(
+            error=f"the context and its reply outgrew the model's {self.context_window:,} tokens",
+            prompt_tokens=len(decoding.prompt),
+            overflow=True,
+        )
+
+    @torch.inference_mode()
+    def _try_fast_path(self, plain: PlainPath) -> None:
+        fast = FastPath(self.network, TRIAL_SLOTS, self.check_stop)
+        if obstacle := switch_to_fast(plain, fast):
+            self._note(f"{self.name} is asked one question at a time, which is slower: {obstacle}.")
+            self.width = 1
+            return
+        token_bytes = sum(keys[0].nbytes + values[0].nbytes for keys, values in fast.pools)
+        fast.reset(self._cache_bytes() // token_bytes)
+        # The other half holds the probes, which are used once.
+        self.path, self.cache_tokens = fast, fast.tree.capacity // 2
+
+    def _cache_bytes(self) -> int:
+        budget = max(GIB, int(self.network.get_memory_footprint()) // 2)
+        if self.network.device.type == "cuda":
+            return min(budget, torch.cuda.mem_get_info(self.network.device)[0] // 2)
+        return budget
+
+    def _note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)

@@ -1,0 +1,133 @@
+"""Which tokens are in the cache, and what each forward pass must compute. No torch here.
+
+All prompts and replies lie in one tree of token IDs. A node is a slot of the cache, and a sequence is the
+path of slots from the root, so whatever two sequences share is computed once.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Path = NDArray[np.int64]
+
+ROOT: Path = np.empty(0, np.int64)
+PASS_TOKENS = 512  # bounds the masks and activations
+GROUP_SLACK = 256  # how many slots a token may scan in vain, for the sake of fewer attention calls
+
+
+class Group(NamedTuple):
+    """Consecutive tokens of a pass that attend to nearly the same slots."""
+
+    slots: Path
+    visible: NDArray[np.bool_]
+    """For each token, which of the slots are its ancestors or itself."""
+
+
+class Pass(NamedTuple):
+    slots: Path
+    tokens: Path
+    positions: Path
+    groups: list[Group]
+
+
+class _Run(NamedTuple):
+    """The end of a path, from `start` on, which is yet to be computed."""
+
+    path: Path
+    start: int
+
+
+class TokenTree:
+    def __init__(self, capacity: int) -> None:
+        self.capacity = capacity
+        self.computed = np.zeros(capacity, bool)
+        self._children: dict[tuple[int, int], int] = {}
+        self._parents = np.zeros(capacity, np.int64)
+        self._tokens = np.zeros(capacity, np.int64)
+        self._last_used = np.zeros(capacity, np.int64)
+        self._free = list(reversed(range(capacity)))
+        self._now = 1
+
+    def release(self) -> None:
+        """Let the paths handed out so far be evicted, the least recently used first."""
+        self._now += 1
+
+    def extend(self, path: Path, tokens: Sequence[int]) -> Path:
+        parent = int(path[-1]) if len(path) else -1
+        known = []
+        for token in tokens:
+            if (child := self._children.get((parent, token))) is None:
+                break
+            known.append(parent := child)
+        self._last_used[known] = self._now
+        new = [parent := self._add(parent, token) for token in tokens[len(known) :]]
+        return np.concatenate([path, np.array(known + new, np.int64)])
+
+    def plan(self, paths: Sequence[Path]) -> Iterator[Pass]:
+        """The passes after which the last token of every path has been fed, parents before children."""
+        planned = self.computed.copy()
+        fed = np.zeros(self.capacity, bool)
+        runs: list[_Run] = []
+        room = PASS_TOKENS
+        for path in paths:
+            if fed[path[-1]]:
+                continue
+            # Logits are not cached, so a path's last token is fed even when its slot is computed.
+            start = min(int(planned[path].sum()), len(path) - 1)
+            planned[path[start:]] = fed[path[start:]] = True
+            while start < len(path):
+                end = min(len(path), start + room)
+                runs.append(_Run(path[:end], start))
+                room, start = room - (end - start), end
+                if not room:
+                    yield self._pass(runs)
+                    runs, room = [], PASS_TOKENS
+        if runs:
+            yield self._pass(runs)
+
+    def _pass(self, runs: list[_Run]) -> Pass:
+        slots = np.concatenate([path[start:] for path, start in runs])
+        positions = np.concatenate([np.arange(start, len(path)) for path, start in runs])
+        return Pass(slots, self._tokens[slots], positions, list(self._groups(runs)))
+
+    def _groups(self, runs: list[_Run]) -> Iterator[Group]:
+        seen = np.zeros(self.capacity, bool)
+        members: list[_Run] = []
+        size = shortest = 0
+        for run in runs:
+            unseen = len(run.path) - int(seen[run.path].sum())
+            if members and size + unseen > min(shortest, len(run.path)) + GROUP_SLACK:
+                yield _group(members, np.flatnonzero(seen))
+                seen[:], members, size, unseen = False, [], 0, len(run.path)
+            shortest = min(shortest, len(run.path)) if members else len(run.path)
+            seen[run.path], size = True, size + unseen
+            members.append(run)
+        yield _group(members, np.flatnonzero(seen))
+
+    def _add(self, parent: int, token: int) -> int:
+        if not self._free:
+            self._evict()
+        slot = self._children[parent, token] = self._free.pop()
+        self._parents[slot], self._tokens[slot] = parent, token
+        self._last_used[slot], self.computed[slot] = self._now, False
+        return slot
+
+    def _evict(self) -> None:
+        # A parent is used whenever its child is, so no child outlives its parent.
+        oldest = self._last_used.min()
+        assert oldest < self._now, "the paths in use exceed the capacity"
+        self._free = np.flatnonzero(self._last_used == oldest)[::-1].tolist()
+        for slot in self._free:
+            del self._children[int(self._parents[slot]), int(self._tokens[slot])]
+
+
+def _group(runs: list[_Run], slots: Path) -> Group:
+    visible = np.zeros((sum(len(path) - start for path, start in runs), len(slots)), bool)
+    row = 0
+    for path, start in runs:
+        new = len(path) - start
+        visible[row : row + new, np.searchsorted(slots, path)] = np.tri(new, len(path), start, bool)
+        row += new
+    return Group(slots, visible)

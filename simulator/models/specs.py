@@ -1,0 +1,60 @@
+"""From a model's name, as a person writes it, to the model."""
+
+import re
+from pathlib import Path
+
+from simulator.errors import BadInput, suggest
+from simulator.models.base import Model, ModelOptions
+from simulator.watcher import Watcher
+
+DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+DTYPES = ("auto", "float32", "bfloat16", "float16")
+
+
+def is_local(spec: str) -> bool:
+    # A provider has two letters or more, so that a Windows drive is none.
+    return spec.startswith("hf:") or not re.match(r"[\w-]{2,}:", spec) or Path(spec).is_dir()
+
+
+def check_options(options: ModelOptions, specs: list[str]) -> None:
+    """Refuse what can be known to be wrong without loading anything."""
+    if options.dtype not in DTYPES:
+        raise BadInput(f"--dtype {options.dtype}: no such precision. {suggest(options.dtype, DTYPES)}")
+    if not re.fullmatch(r"auto|cpu|mps|(cuda|xpu)(:\d{1,3})?", options.device):
+        raise BadInput(f"--device {options.device}: use auto, cpu, mps, cuda, cuda:N or xpu.")
+    if options.base_url and all(map(is_local, specs)):
+        raise BadInput(
+            f"--base-url is for a served model, but {specs[0]} would run here. Add --model openai:NAME."
+        )
+    if min(options.concurrency, options.timeout, options.retries + 1, options.context_window or 1) <= 0:
+        raise BadInput(
+            "--concurrency, --timeout and --context-window must be above 0, and --retries at least 0."
+        )
+
+
+def check_exists(spec: str, options: ModelOptions) -> None:
+    """For a model that is needed later, so that a wrong name does not wait for the earlier ones."""
+    if is_local(spec):
+        from simulator.models.local.hub import inspect
+
+        inspect(spec.removeprefix("hf:"), options.trust_remote_code)
+    else:
+        load_model(spec, options, Watcher()).close()
+
+
+def load_model(spec: str, options: ModelOptions, watcher: Watcher) -> Model:
+    if not is_local(spec):
+        watcher.on_phase(f"Connecting to {spec}")
+        from simulator.models.remote import RemoteModel
+
+        return RemoteModel(spec, options)
+
+    name = spec.removeprefix("hf:")
+    watcher.on_phase(f"Finding {name}")
+    from simulator.models.local.hub import find
+
+    checkpoint = find(name, options.trust_remote_code, watcher)
+    watcher.on_phase(f"Loading {name}")
+    from simulator.models.local.model import LocalModel
+
+    return LocalModel(name, checkpoint, options)

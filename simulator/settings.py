@@ -1,0 +1,88 @@
+"""The keys that every scenario has. Each docstring is the key's help text."""
+
+from typing import Any, Literal, get_args, get_origin
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
+
+from simulator.memory import normalise
+from simulator.models.specs import DEFAULT_MODEL
+from simulator.script import SUMMARY_PROMPT, TOGETHER_PROMPT, Probing, Setup, Template
+from simulator.transcript import Message
+
+
+class Keys(BaseModel):
+    """A mapping that a person wrote."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        use_attribute_docstrings=True,
+        allow_inf_nan=False,
+        coerce_numbers_to_str=True,
+    )
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _any_letter_case(cls, value: Any, info: ValidationInfo) -> Any:
+        annotation = cls.model_fields[info.field_name or ""].annotation
+        is_word = any(get_origin(kind) is Literal for kind in (annotation, *get_args(annotation)))
+        return value.strip().lower() if is_word and isinstance(value, str) else value
+
+
+class Settings(Keys):
+    model: str = Field(DEFAULT_MODEL, min_length=1)
+    """A Hugging Face name or folder, openai:NAME, or another LangChain provider:NAME."""
+    memory: str = "buffer"
+    """What the model sees of earlier turns: buffer, window:N, tokens:N, summary or summary:N."""
+    sessions: int = Field(1, ge=1, le=100_000)
+    """How many independent chats each condition gets."""
+    probing: Probing = "silent"
+    """Whether probes leave no trace (silent), each stays in the chat (kept), or all share a message."""
+    layout: Literal["alone", "streamed"] = "streamed"
+    """One item a session (alone), or many in one long chat (streamed)."""
+    data: str | None = Field(None, min_length=1)
+    """A data file. Without one, generated or bundled items are used."""
+    limit: int | None = Field(None, ge=1, le=10_000_000)
+    """Use only a seeded sample of this many items."""
+    seed: int = Field(0, ge=0, le=2**63 - 1)
+    """Decides the items, their order and names, and any sampling."""
+    temperature: float = Field(0.0, ge=0, le=10)
+    """0 is greedy."""
+    max_tokens: int | None = Field(None, ge=1, le=1_000_000)
+    """The longest answer, in place of each question's own limit. Raise it for a model that reasons."""
+    template: Template = "auto"
+    """How a local model gets the messages: its chat template, role tags, or the first that it has."""
+    summarizer: str | None = Field(None, min_length=1)
+    """The model that writes summaries, if not the one under study."""
+    summary_tokens: int = Field(128, ge=1, le=1_000_000)
+    """The longest summary."""
+    summary_prompt: str = SUMMARY_PROMPT
+    """Asks for a new summary, given the old {summary} and the new {turns}."""
+    together_prompt: str = TOGETHER_PROMPT
+    """Follows the numbered questions when probing is together."""
+
+    @field_validator("memory")
+    @classmethod
+    def _known_policy(cls, memory: str) -> str:
+        return normalise(memory)
+
+    @field_validator("summary_prompt")
+    @classmethod
+    def _has_both_places(cls, prompt: str) -> str:
+        if "{summary}" not in prompt or "{turns}" not in prompt:
+            raise ValueError("it must hold both {summary} and {turns}.")
+        return prompt
+
+    def setup(self, instruction: tuple[Message, ...]) -> Setup:
+        return Setup(
+            instruction=instruction,
+            memory=self.memory,
+            probing=self.probing,
+            seed=self.seed,
+            temperature=self.temperature,
+            template=self.template,
+            summarizer=self.summarizer,
+            summary_prompt=self.summary_prompt,
+            summary_tokens=self.summary_tokens,
+            together_prompt=self.together_prompt,
+        )

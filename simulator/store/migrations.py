@@ -1,0 +1,96 @@
+"""The database format. Each migration is applied once, in order; a released one is never edited."""
+
+FIRST_TABLES = """
+CREATE TABLE runs (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    scenario TEXT NOT NULL,
+    started TEXT NOT NULL,
+    status TEXT NOT NULL,
+    message TEXT,
+    settings TEXT NOT NULL,     -- JSON, as are the next four
+    options TEXT NOT NULL,
+    models TEXT NOT NULL,
+    versions TEXT NOT NULL,
+    data_hashes TEXT NOT NULL,
+    writer TEXT                 -- the process that is writing it
+);
+CREATE TABLE notes (
+    id INTEGER PRIMARY KEY,
+    run INTEGER NOT NULL REFERENCES runs,
+    text TEXT NOT NULL,
+    warning INTEGER NOT NULL,
+    UNIQUE (run, text)
+);
+CREATE TABLE objects (          -- messages, questions and set-ups, each stored once
+    id INTEGER PRIMARY KEY,
+    digest BLOB NOT NULL UNIQUE,
+    json TEXT NOT NULL
+);
+CREATE TABLE contexts (         -- a tree of messages: a context is the path from the root to a node
+    id INTEGER PRIMARY KEY,
+    parent INTEGER NOT NULL,    -- 0 at the root
+    message INTEGER NOT NULL REFERENCES objects,
+    turn INTEGER NOT NULL,
+    UNIQUE (parent, message, turn)
+);
+CREATE TABLE sessions (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    run INTEGER NOT NULL REFERENCES runs,
+    number INTEGER NOT NULL,
+    stage TEXT NOT NULL,
+    condition TEXT NOT NULL,    -- JSON
+    model TEXT NOT NULL,
+    setup INTEGER NOT NULL REFERENCES objects,
+    status TEXT NOT NULL DEFAULT 'open',
+    message TEXT,
+    parent INTEGER REFERENCES sessions,
+    branch_turn INTEGER
+);
+CREATE INDEX sessions_by_run ON sessions (run);
+CREATE TABLE turns (
+    session INTEGER NOT NULL REFERENCES sessions,
+    number INTEGER NOT NULL,
+    size INTEGER NOT NULL,      -- how many answers it gives
+    planned TEXT NOT NULL,      -- JSON, with ids of objects
+    played TEXT,                -- likewise; null until the turn has ended
+    cost TEXT,                  -- JSON; null for a turn that a branch inherited
+    PRIMARY KEY (session, number)
+);
+CREATE TABLE calls (
+    id INTEGER PRIMARY KEY,
+    session INTEGER NOT NULL REFERENCES sessions,
+    turn INTEGER NOT NULL,
+    label TEXT NOT NULL,
+    purpose TEXT NOT NULL,
+    context INTEGER NOT NULL REFERENCES contexts,
+    max_tokens INTEGER NOT NULL,
+    seed INTEGER NOT NULL,
+    response TEXT NOT NULL,
+    prompt_tokens INTEGER,
+    reply_tokens INTEGER,
+    seconds REAL NOT NULL,
+    truncated INTEGER NOT NULL,
+    probabilities TEXT,         -- JSON
+    error TEXT,
+    UNIQUE (session, turn, label)
+);
+CREATE TABLE answers (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    run INTEGER NOT NULL REFERENCES runs,
+    call INTEGER NOT NULL REFERENCES calls,
+    question INTEGER NOT NULL REFERENCES objects,
+    kept INTEGER NOT NULL,
+    outcome TEXT NOT NULL,
+    value TEXT,
+    age INTEGER,
+    evidence TEXT,
+    lure_shown INTEGER NOT NULL,
+    answer_shown INTEGER NOT NULL,
+    cause TEXT,
+    probability REAL
+);
+CREATE INDEX answers_by_run ON answers (run);
+CREATE INDEX answers_by_call ON answers (call);
+"""
+
+MIGRATIONS = [FIRST_TABLES]

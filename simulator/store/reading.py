@@ -1,0 +1,183 @@
+"""Everything that can be asked of a database."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+from simulator.errors import BadInput
+from simulator.records import Answer, Note, Results, RunInfo, SessionInfo, TurnCost
+from simulator.script import Question, Script, Turn
+from simulator.store import writers
+from simulator.store.database import Database
+from simulator.store.objects import Objects
+from simulator.transcript import KeptAnswer, Message, PlayedTurn, State, Summary
+
+_RUNS = """SELECT id, scenario, started, status, message, writer,
+                  (SELECT count(*) FROM answers WHERE run = runs.id),
+                  settings, options, models, versions, data_hashes FROM runs"""
+_ANSWERS = """SELECT answers.id, session, turn, question, response, outcome, value, age, evidence, lure_shown,
+                     answer_shown, cause, probability, truncated, kept, prompt_tokens, reply_tokens, seconds,
+                     error, probabilities
+              FROM answers JOIN calls ON calls.id = call"""
+
+
+class StoredTurn(NamedTuple):
+    """A finished turn, with the policy and the summary that it was played under."""
+
+    played: PlayedTurn
+    memory: str
+    summary: Summary | None
+
+
+class Reader:
+    def __init__(self, path: Path | str, create: bool = False) -> None:
+        self.database = Database(Path(path).expanduser(), create)
+        self.objects = Objects(self.database)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.database.close()
+
+    def runs(self) -> list[RunInfo]:
+        """Oldest first."""
+        return [_run_info(*row) for row in self.database.rows(f"{_RUNS} ORDER BY id")]
+
+    def run(self, run: int | None = None) -> RunInfo:
+        """By default the newest."""
+        newest = self.database.value("SELECT max(id) FROM runs")
+        if newest is None:
+            raise BadInput(f"{self.database.path} holds no runs. Start one with `lapse run babi`.")
+        run = newest if run is None else run
+        row = self.database.execute(f"{_RUNS} WHERE id = ?", run).fetchone() if 0 < run <= newest else None
+        if row is None:
+            raise BadInput(f"{self.database.path} has no run {run}. `lapse runs` lists those that it has.")
+        return _run_info(*row)
+
+    def results(self, run: int | None = None, earlier: Results | None = None) -> Results:
+        """Given `earlier` results of the same run, reads only the answers that came since."""
+        with self.database.transaction(write=False):
+            info = self.run(run)
+            known = earlier.answers if earlier and earlier.run.id == info.id else []
+            answers = [*known, *self.answers(info.id, after=known[-1].id if known else 0)]
+            if len(answers) != info.answer_count:  # a turn was taken back
+                answers = list(self.answers(info.id))
+            return Results(info, self.sessions(info.id), answers, self._costs(info.id), self._notes(info.id))
+
+    def sessions(self, run: int) -> dict[int, SessionInfo]:
+        rows = self.database.rows(
+            """SELECT sessions.id, sessions.number, stage, condition, model,
+                      json_extract(json, '$.memory'), json_extract(json, '$.probing'),
+                      count(turns.number), count(played),
+                      coalesce(sum(size * (turns.number >= coalesce(branch_turn, 1))), 0),
+                      status, message, parent, branch_turn
+               FROM sessions JOIN objects ON objects.id = setup LEFT JOIN turns ON session = sessions.id
+               WHERE run = ? GROUP BY sessions.id ORDER BY sessions.id""",
+            run,
+        )
+        return {
+            id: SessionInfo(id, number, stage, json.loads(condition), *rest)
+            for id, number, stage, condition, *rest in rows
+        }
+
+    def run_of(self, session: int) -> int:
+        return int(self.database.value("SELECT run FROM sessions WHERE id = ?", session))
+
+    def answers(self, run: int, after: int = 0) -> Iterator[Answer]:
+        return self._answers("run = ? AND answers.id > ?", run, after)
+
+    def session_answers(self, session: int) -> list[Answer]:
+        return list(self._answers("session = ?", session))
+
+    def question(self, answer: int) -> Question:
+        return self.objects.question(self._of_answer("question", answer))
+
+    def context(self, answer: int) -> tuple[Message, ...]:
+        """What the model was shown for this answer, the question last. `as_sent` gives the exact messages."""
+        return self.objects.context(self._of_answer("context", answer))
+
+    def script(self, session: int) -> Script:
+        sql = "SELECT setup, number, stage, condition FROM sessions WHERE id = ?"
+        setup, number, stage, condition = self.database.execute(sql, session).fetchone()
+        rows = self.database.rows("SELECT planned FROM turns WHERE session = ? ORDER BY number", session)
+        turns = tuple(self._planned(**json.loads(planned)) for (planned,) in rows)
+        return Script(self.objects.setup(setup), turns, number, stage, json.loads(condition))
+
+    def played(self, session: int) -> list[StoredTurn]:
+        sql = "SELECT number, played FROM turns WHERE session = ? AND played IS NOT NULL ORDER BY number"
+        return [self._played(number, **json.loads(data)) for number, data in self.database.rows(sql, session)]
+
+    def state(self, session: int) -> State:
+        """After its last finished turn."""
+        turns = self.played(session)
+        return State(tuple(turn.played for turn in turns), turns[-1].summary if turns else None)
+
+    def _of_answer(self, column: str, answer: int) -> int:
+        sql = f"SELECT {column} FROM answers JOIN calls ON calls.id = call WHERE answers.id = ?"
+        found: int | None = self.database.value(sql, answer)
+        if found is None:
+            raise BadInput(
+                f"{self.database.path} has no answer {answer}. `lapse export` gives each one's id."
+            )
+        return found
+
+    def _answers(self, where: str, *values: int) -> Iterator[Answer]:
+        for (
+            id, session, turn, question_id, response, outcome, value, age, evidence, lure_shown, answer_shown,
+            cause, probability, truncated, kept, prompt_tokens, reply_tokens, seconds, error, probabilities,
+        ) in self.database.rows(f"{_ANSWERS} WHERE {where} ORDER BY answers.id", *values):  # fmt: skip
+            question = self.objects.question(question_id)
+            yield Answer(
+                id, session, turn, question.item, question.text, question.expected, response, outcome, value,
+                age, evidence, bool(lure_shown), bool(answer_shown), cause, probability, question.chance,
+                bool(truncated), bool(kept), prompt_tokens, reply_tokens, seconds, error,
+                tuple(json.loads(probabilities)) if probabilities else None,
+            )  # fmt: skip
+
+    def _costs(self, run: int) -> list[TurnCost]:
+        sql = """SELECT session, turns.number, cost FROM sessions JOIN turns ON session = sessions.id
+                 WHERE run = ? AND cost IS NOT NULL ORDER BY session, turns.number"""
+        return [TurnCost(id, turn, **json.loads(cost)) for id, turn, cost in self.database.rows(sql, run)]
+
+    def _notes(self, run: int) -> list[Note]:
+        rows = self.database.rows("SELECT text, warning FROM notes WHERE run = ? ORDER BY id", run)
+        return [Note(text, bool(warning)) for text, warning in rows]
+
+    def _planned(self, messages: list[int], question: int | None, probes: list[int], **rest: Any) -> Turn:
+        return Turn(
+            tuple(map(self.objects.message, messages)),
+            self.objects.question(question) if question else None,
+            tuple(map(self.objects.question, probes)),
+            **rest,
+        )
+
+    def _played(
+        self, number: int, messages: list[int], answers: list[Any], memory: str, summary: list[Any] | None
+    ) -> StoredTurn:
+        played = PlayedTurn(
+            number,
+            tuple(self.objects.message(id, number) for id in messages),
+            tuple(KeptAnswer(*answer) for answer in answers),
+        )
+        return StoredTurn(played, memory, Summary(*summary) if summary else None)
+
+
+def _run_info(
+    id: int,
+    scenario: str,
+    started: str,
+    status: Any,
+    message: str | None,
+    writer: str,
+    count: int,
+    *data: str,
+) -> RunInfo:
+    if status == "running" and writers.is_gone(writer):
+        status = "interrupted"
+    settings, options, models, versions, hashes = map(json.loads, data)
+    return RunInfo(id, scenario, started, status, settings, options, models, versions, hashes, count, message)

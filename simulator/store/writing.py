@@ -1,0 +1,215 @@
+"""Everything that is recorded in a database."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from importlib import metadata
+from platform import python_version
+from typing import Any
+
+from simulator.grading import Graded
+from simulator.models.base import Reply, Request
+from simulator.records import Note, RunStatus, SessionStatus
+from simulator.script import Script, Setup, Turn
+from simulator.store import writers
+from simulator.store.reading import Reader, StoredTurn
+from simulator.transcript import State
+
+LIBRARIES = (
+    "lapse", "torch", "transformers", "tokenizers", "accelerate", "langchain", "langchain-core",
+    "langchain-openai", "tiktoken",
+)  # fmt: skip
+_COST = """SELECT json_object(
+               'calls', count(*),
+               'prompt_tokens', iif(count(prompt_tokens) = sum(error IS NULL), sum(prompt_tokens), NULL),
+               'reply_tokens', iif(count(reply_tokens) = sum(error IS NULL), sum(reply_tokens), NULL),
+               'context_tokens', max(iif(purpose = 'summary', NULL, prompt_tokens)),
+               'seconds', total(seconds),
+               'summaries', coalesce(sum(purpose = 'summary'), 0),
+               'summaries_cut', coalesce(sum(purpose = 'summary' AND truncated), 0))
+           FROM calls WHERE session = ? AND turn = ?"""
+
+
+class Store(Reader):
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """What is written inside is committed together, or not at all."""
+        self.objects.forget_rolled_back()
+        with self.database.transaction(write=True):
+            yield
+
+    def add_run(
+        self,
+        scenario: str,
+        settings: Mapping[str, Any],
+        options: Mapping[str, Any],
+        data_hashes: Mapping[str, str],
+    ) -> int:
+        return self.database.insert(
+            "runs",
+            scenario=_storable(scenario),
+            started=datetime.now(UTC).isoformat(timespec="seconds"),
+            status="running",
+            settings=json.dumps(settings),
+            options=json.dumps(options),
+            models="{}",
+            versions=json.dumps(_versions()),
+            data_hashes=json.dumps(data_hashes),
+            writer=writers.this_process(),
+        )
+
+    def set_run_status(self, run: int, status: RunStatus, message: str | None = None) -> None:
+        sql = "UPDATE runs SET status = ?, message = ?, writer = ? WHERE id = ?"
+        self.database.execute(sql, status, _storable(message), writers.this_process(), run)
+
+    def add_model(self, run: int, name: str, details: Mapping[str, Any]) -> None:
+        with self.writing():
+            models = json.loads(self.database.value("SELECT models FROM runs WHERE id = ?", run))
+            self.database.execute(
+                "UPDATE runs SET models = ? WHERE id = ?", json.dumps({**models, name: details}), run
+            )
+
+    def add_note(self, run: int, note: Note) -> bool:
+        """False if the run has it already."""
+        sql = "INSERT OR IGNORE INTO notes (run, text, warning) VALUES (?, ?, ?)"
+        return self.database.execute(sql, run, _storable(note.text), note.warning).rowcount > 0
+
+    def add_session(
+        self,
+        run: int,
+        script: Script,
+        model: str,
+        parent: int | None = None,
+        inherited: Sequence[StoredTurn] = (),
+    ) -> int:
+        """A branch names its `parent`, and the turns that it takes over as they were played."""
+        with self.writing():
+            session = self.database.insert(
+                "sessions",
+                run=run,
+                number=script.number,
+                stage=script.stage,
+                condition=json.dumps(script.condition),
+                model=model,
+                setup=self.objects.id_of(script.setup),
+                parent=parent,
+                branch_turn=len(inherited) + 1 if parent else None,
+            )
+            for number, turn in enumerate(script.turns, 1):
+                self.add_turn(session, number, turn)
+            for stored in inherited:
+                self._set_played(session, stored, cost=None)
+        return session
+
+    def add_turn(self, session: int, number: int, turn: Turn) -> None:
+        with self.writing():
+            planned = {
+                "messages": self.objects.message_ids(turn.messages),
+                "question": self.objects.id_of(turn.question) if turn.question else None,
+                "probes": [self.objects.id_of(probe) for probe in turn.probes],
+                "in_place": turn.in_place,
+                "reply_tokens": turn.reply_tokens,
+            }
+            self.database.insert(
+                "turns", session=session, number=number, size=turn.size, planned=json.dumps(planned)
+            )
+
+    def set_setup(self, session: int, setup: Setup) -> None:
+        with self.writing():
+            self.database.execute(
+                "UPDATE sessions SET setup = ? WHERE id = ?", self.objects.id_of(setup), session
+            )
+
+    def set_status(self, session: int, status: SessionStatus, message: str | None = None) -> None:
+        sql = "UPDATE sessions SET status = ?, message = ? WHERE id = ?"
+        self.database.execute(sql, status, _storable(message), session)
+
+    def add_call(self, session: int, turn: int, request: Request, reply: Reply) -> None:
+        """Call inside `writing`. It replaces an earlier try at the same call."""
+        answered = reply.error is None
+        self.database.insert(
+            "calls",
+            replace=True,
+            session=session,
+            turn=turn,
+            label=request.label,
+            purpose=request.purpose,
+            context=self.objects.context_id(request.history, request.last),
+            max_tokens=request.max_tokens,
+            seed=request.seed,
+            response=_storable(reply.text),
+            prompt_tokens=reply.prompt_tokens if answered else None,
+            reply_tokens=reply.reply_tokens if answered else None,
+            seconds=reply.seconds,
+            truncated=reply.truncated,
+            probabilities=json.dumps(reply.probabilities) if reply.probabilities else None,
+            error=_storable(reply.error),
+        )
+
+    def recorded(self, session: int, turn: int, requests: Sequence[Request]) -> dict[str, Reply]:
+        """By label, the replies that an unfinished try at this turn got to these very requests."""
+        sql = """SELECT context, max_tokens, seed, response, prompt_tokens, reply_tokens, seconds, truncated,
+                        probabilities
+                 FROM calls
+                 WHERE session = ? AND turn = ? AND label = ? AND error IS NULL AND response != ''"""
+        replies = {}
+        for request in requests:
+            row = self.database.execute(sql, session, turn, request.label).fetchone()
+            if row is None:
+                continue
+            context, max_tokens, seed, text, prompt_tokens, reply_tokens, seconds, cut, odds = row
+            asked = (*request.history, request.last), request.max_tokens, request.seed
+            if (self.objects.context(context), max_tokens, seed) == asked:
+                odds = tuple(json.loads(odds)) if odds else None
+                replies[request.label] = Reply(text, prompt_tokens, reply_tokens, seconds, bool(cut), odds)
+        return replies
+
+    def finish_turn(self, session: int, state: State, memory: str, answers: Sequence[Graded]) -> None:
+        """Record the state's newest turn. Its calls are recorded already."""
+        played = state.transcript[-1]
+        with self.writing():
+            run = self.run_of(session)
+            sql = "SELECT label, id FROM calls WHERE session = ? AND turn = ?"
+            calls = dict(self.database.rows(sql, session, played.number))
+            for answer in answers:
+                columns: dict[str, Any] = answer._asdict()
+                columns.update(run=run, call=calls[answer.call], question=self.objects.id_of(answer.question))
+                self.database.insert("answers", **columns)
+            cost = self.database.value(_COST, session, played.number)
+            self._set_played(session, StoredTurn(played, memory, state.summary), cost)
+
+    def take_back(self, session: int, first: int) -> None:
+        """Remove this turn and all after it, as if they had never been planned."""
+        with self.writing():
+            for sql in (
+                "DELETE FROM answers WHERE call IN (SELECT id FROM calls WHERE session = ? AND turn >= ?)",
+                "DELETE FROM calls WHERE session = ? AND turn >= ?",
+                "DELETE FROM turns WHERE session = ? AND number >= ?",
+            ):
+                self.database.execute(sql, session, first)
+
+    def _set_played(self, session: int, turn: StoredTurn, cost: str | None) -> None:
+        played = {
+            "messages": self.objects.message_ids(turn.played.messages),
+            "answers": turn.played.answers,
+            "memory": turn.memory,
+            "summary": turn.summary,
+        }
+        sql = "UPDATE turns SET played = ?, cost = ? WHERE session = ? AND number = ?"
+        self.database.execute(sql, json.dumps(played), cost, session, turn.played.number)
+
+
+def _storable(text: str | None) -> str | None:
+    """SQLite refuses half of a surrogate pair, which a server's JSON can hold."""
+    return text and text.encode(errors="backslashreplace").decode()
+
+
+def _versions() -> dict[str, str]:
+    versions = {"python": python_version()}
+    for name in LIBRARIES:
+        try:
+            versions[name] = metadata.version(name)
+        except metadata.PackageNotFoundError:
+            continue
+    return versions

@@ -1,0 +1,82 @@
+"""The arguments and options that commands share."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from simulator.models.base import ModelOptions
+from simulator.models.specs import DEFAULT_MODEL
+
+if TYPE_CHECKING:
+    from scenarios.documents import Document
+
+Db = Annotated[Path, Option("--db", metavar="FILE", help="The SQLite file that holds the runs.")]
+Run = Annotated[int | None, Argument(metavar="[RUN]", help="A run's id; by default the newest.")]
+Spec = Annotated[
+    str | None,
+    Option(
+        "--model",
+        metavar="SPEC",
+        help=f"A Hugging Face name or folder, openai:NAME, or provider:NAME. [default: {DEFAULT_MODEL}]",
+    ),
+]
+Assignments = Annotated[
+    list[str] | None,
+    Option(
+        "--set",
+        metavar="KEY=VALUE",
+        help="Override a key. A list makes conditions: 'memory=[buffer,summary]'.",
+    ),
+]
+
+_MODEL_FLAGS = {
+    "base_url": ("URL", "An OpenAI-compatible server, for openai:NAME."),
+    "plain": (None, "Ask a local model one question at a time, with no cache between them."),
+    "device": ("NAME", "auto, cpu, mps, cuda, cuda:N or xpu."),
+    "dtype": ("NAME", "auto, float32, bfloat16 or float16."),
+    "trust_remote_code": (None, "Let a checkpoint run code of its own."),
+    "context_window": ("TOKENS", "Stop a session whose context outgrows this."),
+    "concurrency": ("N", "Calls to a remote model at once."),
+    "timeout": ("SECONDS", "How long a remote call may take."),
+    "retries": ("N", "How often a failed remote call is tried again."),
+}
+
+
+def with_model_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command one flag for each field of `ModelOptions`, and pass them to it as `options`."""
+    flags = []
+    for field in fields(ModelOptions):
+        metavar, text = _MODEL_FLAGS[field.name]
+        option = Option(f"--{field.name.replace('_', '-')}", metavar=metavar, help=text)
+        annotation: Any = Annotated[field.type, option]
+        flags.append(
+            inspect.Parameter(
+                field.name, inspect.Parameter.KEYWORD_ONLY, default=field.default, annotation=annotation
+            )
+        )
+
+    @functools.wraps(command)
+    def wrapper(**given: Any) -> None:
+        options = ModelOptions(**{flag.name: given.pop(flag.name) for flag in flags})
+        command(options=options, **given)
+
+    own = [
+        parameter
+        for parameter in inspect.signature(command).parameters.values()
+        if parameter.name != "options"
+    ]
+    wrapper.__signature__ = inspect.Signature([*own, *flags])  # type: ignore[attr-defined]
+    wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *flags)}
+    return wrapper
+
+
+def overrides(model: str | None, assignments: list[str] | None) -> "list[Document]":
+    from scenarios.loading import overrides_from_flags, overrides_from_values
+
+    by_flag = [] if model is None else [overrides_from_values("--model", {"model": model})]
+    return [*overrides_from_flags(assignments or []), *by_flag]

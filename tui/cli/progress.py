@@ -1,0 +1,77 @@
+"""Progress on standard error: a bar in a terminal, and a few lines in a log."""
+
+import sys
+from typing import Self
+
+from rich.console import Console
+from rich.progress import (
+    BarColumn,
+    Progress,
+    TaskProgressColumn,
+    TextColumn,
+    TimeElapsedColumn,
+    TimeRemainingColumn,
+)
+from rich.text import Text
+
+from simulator.records import Note
+from simulator.text import printable
+from simulator.watcher import Watcher
+
+LOG_STEPS = 10
+
+
+class ProgressBar(Watcher):
+    def __init__(self) -> None:
+        super().__init__()
+        self.run: int | None = None
+        self._bar = Progress(
+            TextColumn("{task.description}", markup=False),
+            BarColumn(),
+            TaskProgressColumn(),
+            TimeElapsedColumn(),
+            TimeRemainingColumn(),
+            console=Console(stderr=True),
+            transient=True,
+            redirect_stdout=False,
+            speed_estimate_period=300,
+            disable=not sys.stderr.isatty(),
+        )
+        self._task = self._bar.add_task("Starting", total=None)
+        self._total: int | None = None
+        self._logged = 0
+
+    def __enter__(self) -> Self:
+        self._bar.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if not self._bar.disable:
+            self._bar.stop()
+
+    def on_run(self, run: int) -> None:
+        self.run = run
+
+    def on_phase(self, label: str, total: int | None = None) -> None:
+        self._total, self._logged = total, 0
+        self._bar.remove_task(self._task)
+        self._task = self._bar.add_task(printable(label), total=total)
+        self._log(label)
+
+    def on_progress(self, done: int, total: int | None = None) -> None:
+        self._total = total or self._total
+        self._bar.update(self._task, completed=done, total=self._total)
+        if self._total and (step := done * LOG_STEPS // self._total) != self._logged:
+            self._logged = step
+            self._log(f"  {done:,} of {self._total:,}")
+
+    def on_note(self, note: Note) -> None:
+        # The report repeats them all. A warning is worth knowing before a long run ends.
+        if note.warning:
+            self._bar.console.print(
+                Text.assemble(("Warning: ", "bold yellow"), printable(note.text)), soft_wrap=True
+            )
+
+    def _log(self, line: str) -> None:
+        if self._bar.disable:
+            print(printable(line), file=sys.stderr)

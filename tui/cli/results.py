@@ -1,0 +1,93 @@
+"""`lapse report`, `lapse export` and `lapse runs`."""
+
+import io
+import json
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from simulator.files import DEFAULT_DB
+from simulator.text import count, printable
+from tui.cli.options import Db, Run
+
+
+class Format(StrEnum):
+    jsonl = "jsonl"
+    csv = "csv"
+
+
+def report(
+    run: Run = None,
+    as_data: Annotated[bool, Option("--json", help="Print every table and curve as JSON.")] = False,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="Write the figures (PNG, SVG, PDF) and an HTML page here.")
+    ] = None,
+    db: Db = DEFAULT_DB,
+) -> None:
+    """Show a stored run's tables and charts."""
+    from rich.console import Console
+
+    from scenarios.registry import report_of
+    from simulator.store import Store
+    from tui.report.data import as_json
+    from tui.report.terminal import print_report
+
+    with Store(db) as store:
+        made = report_of(store.results(run))
+    if out:
+        print("Drawing the figures", file=sys.stderr)
+        from tui.report.files import write_report
+
+        written = write_report(made, out)
+    if as_data:
+        print(json.dumps(as_json(made), indent=2))
+    else:
+        print_report(made, Console(), headline_only=out is not None)
+    if out:
+        print(f"\nWrote {count(len(written), 'file')}. Open {printable(str(written[-1]))}", file=sys.stderr)
+
+
+def export(
+    run: Run = None,
+    format: Annotated[Format, Option(case_sensitive=False, help="JSON Lines or CSV.")] = Format.jsonl,
+    with_context: Annotated[bool, Option("--with-context", help="Add the exact messages sent.")] = False,
+    db: Db = DEFAULT_DB,
+) -> None:
+    """Print one record for each answer of a run."""
+    from contextlib import closing
+
+    from simulator import exporting
+    from simulator.store import Store
+
+    with Store(db) as store, closing(exporting.records(store, store.run(run).id, with_context)) as records:
+        if format == Format.jsonl:
+            exporting.write_jsonl(records, sys.stdout)
+            return
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(newline="")  # the CSV writer ends its own lines
+        exporting.write_csv(records, sys.stdout, with_context, for_terminal=sys.stdout.isatty())
+
+
+def runs(db: Db = DEFAULT_DB) -> None:
+    """List the stored runs."""
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    from simulator.store import Store
+    from tui.report.runs import RUN_COLUMNS, run_cells
+
+    stored = []
+    if db != DEFAULT_DB or db.exists():
+        with Store(db) as store:
+            stored = store.runs()
+    if not stored:
+        print("No runs yet. Start one with: lapse run babi", file=sys.stderr)
+        return
+    table = Table(*(Column(name, overflow="fold") for name in RUN_COLUMNS), box=None, pad_edge=False)
+    for info in stored:
+        table.add_row(*map(Text, run_cells(info)))
+    Console(width=None if sys.stdout.isatty() else 10_000).print(table)
