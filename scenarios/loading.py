@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from scenarios.documents import Document, Place, normal_key, parse
-from scenarios.registry import STUDIES
+from scenarios.registry import STUDIES, study_named
 from simulator.errors import BadInput, suggest
 from simulator.files import MEGABYTE, read_text
 from simulator.scenario import Scenario, Variant
@@ -58,7 +58,7 @@ def load_variants(
 ) -> tuple[type[Scenario[Settings]], list[Variant[Settings]]]:
     """Valid settings, without reading the data."""
     own_file = [] if name_or_file.lower() in STUDIES else [_read_file(name_or_file)]
-    study = STUDIES[_take_study_name(own_file[0]) if own_file else name_or_file.lower()]
+    study = study_named(_take_study_name(own_file[0]) if own_file else name_or_file.lower())
     text = resources.files(f"scenarios.{study.name}").joinpath("scenario.yaml").read_text(encoding="utf-8")
     defaults = parse(text, study.name, False)
     _take_study_name(defaults)

@@ -1,15 +1,24 @@
-"""The studies. Each is a folder whose YAML file holds its defaults and prompts."""
+"""The studies. Each is a folder with its defaults and prompts in scenario.yaml, and `STUDY` in scenario.py."""
 
-from scenarios.babi.scenario import Babi
+from importlib import import_module, resources
+
 from simulator.analysis.exhibits import Report
 from simulator.analysis.report import build_report
 from simulator.records import Results
 from simulator.scenario import Scenario
 from simulator.settings import Settings
 
-STUDIES: dict[str, type[Scenario[Settings]]] = {study.name: study for study in (Babi,)}
+STUDIES = sorted(
+    folder.name for folder in resources.files("scenarios").iterdir() if (folder / "scenario.yaml").is_file()
+)
+
+
+def study_named(name: str) -> type[Scenario[Settings]]:
+    study: type[Scenario[Settings]] = import_module(f"scenarios.{name}.scenario").STUDY
+    return study
 
 
 def report_of(results: Results) -> Report:
-    study = STUDIES.get(results.run.scenario, Scenario)
+    name = results.run.scenario
+    study = study_named(name) if name in STUDIES else Scenario
     return build_report(results, study.exhibits(results))

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-from simulator.script import Condition, Stage
+from simulator.script import Condition, Question, Stage
 
 Outcome = Literal["correct", "misled", "wrong", "unsure", "unreadable", "error"]
 Evidence = Literal["verbatim", "summarised", "dropped"]
@@ -42,6 +42,8 @@ class Answer(NamedTuple):
     error: str | None = None
     probabilities: tuple[float, ...] | None = None
     """Of each of the question's choices."""
+    asked: Question | None = None
+    """The whole question, for a study's own measures."""
 
 
 class TurnCost(NamedTuple):

@@ -12,8 +12,8 @@ Template = Literal["auto", "chat", "tags"]
 Condition = Mapping[str, Any]
 
 SUMMARY_PROMPT = (
-    "Notes so far:\n{summary}\n\nNew part of the conversation:\n{turns}\n\n"
-    "Rewrite the notes so that they hold every fact from both. Be brief, and reply with the notes alone."
+    "Write one brief summary that keeps every fact from both texts below.\n\n"
+    "Summary so far:\n{summary}\n\nNew part of the conversation:\n{turns}\n\nNew summary:"
 )
 TOGETHER_PROMPT = "Answer all of them on one line, each answer after its number."
 
@@ -50,6 +50,8 @@ class Question:
     prefill: str = ""
     """The start of the reply, written for the model."""
     max_tokens: int = 8
+    tags: tuple[str, ...] = ()
+    """Marks for the study's own measures, such as `kind:story`. The engine ignores them."""
 
     @property
     def prompt(self) -> str:

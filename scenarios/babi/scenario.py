@@ -117,3 +117,6 @@ def _alone(
         )
         for number, story in enumerate(stories, 1)
     ]
+
+
+STUDY = Babi

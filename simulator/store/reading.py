@@ -136,7 +136,7 @@ class Reader:
                 id, session, turn, question.item, question.text, question.expected, response, outcome, value,
                 age, evidence, bool(lure_shown), bool(answer_shown), cause, probability, question.chance,
                 bool(truncated), bool(kept), prompt_tokens, reply_tokens, seconds, error,
-                tuple(json.loads(probabilities)) if probabilities else None,
+                tuple(json.loads(probabilities)) if probabilities else None, question,
             )  # fmt: skip
 
     def _costs(self, run: int) -> list[TurnCost]:

@@ -1,0 +1,1 @@
+"""Measurements of speed. Each prints ratios from one run on one machine."""
