@@ -3,6 +3,10 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from simulator.models.base import ModelOptions
+from simulator.models.specs import load_model
+from simulator.watcher import Watcher
+
 settings.register_profile("quick", max_examples=60, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
 
@@ -15,3 +19,8 @@ def public_data():
     if not (SHARED / "data").is_dir():
         pytest.skip("the public data sets are not in ../shared/data")
     return SHARED / "data"
+
+
+@pytest.fixture(scope="session")
+def small_model():
+    return load_model(SMALL_MODEL, ModelOptions(), Watcher())
