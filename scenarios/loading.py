@@ -114,7 +114,9 @@ def _variants(kind: type[Settings], given: Mapping[str, _Given], name: str) -> l
         try:
             settings = kind.model_validate(values)
         except ValidationError as error:
-            raise _explain(error.errors()[0], kind, given, name) from None
+            # A misspelt key is also a missing one, and its spelling is the cause.
+            first = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+            raise _explain(first, kind, given, name) from None
         condition = {key: getattr(settings, key) for key in lists}
         if any(condition == variant.condition for variant in variants):
             twice = ", ".join(f"{key}={value}" for key, value in condition.items())

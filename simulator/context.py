@@ -26,7 +26,10 @@ class Context:
         transcript: tuple[PlayedTurn, ...],
         view: View,
         current: PlayedTurn,
+        own_question: Question | None = None,
     ) -> None:
+        """`own_question` is the current turn's, whose story is shown even while a probe takes its place."""
+        self._own_question = own_question
         self.turn = current.number
         self.summary = view.summary
         self.summarised = transcript[: view.summary.turns] if view.summary else ()
@@ -77,8 +80,9 @@ class Context:
 
     @cached_property
     def items_by_answer(self) -> dict[str, set[str]]:
-        """For each right answer to a question that is shown, the items that have it."""
-        items: dict[str, set[str]] = {}
+        """For each right answer of an item that is shown, the items that have it."""
+        own = self._own_question
+        items: dict[str, set[str]] = {own.expected: {own.item}} if own else {}
         for turn in self._turns:
             for answer in turn.answers:
                 items.setdefault(answer.expected, set()).add(answer.item)

@@ -60,7 +60,7 @@ class _Chat:
 
     def __init__(self, state: State, turn: Turn, setup: Setup, policy: Policy, session: int) -> None:
         self.state, self.setup, self.policy, self.session = state, setup, policy, session
-        self.number = len(state.transcript) + 1
+        self.number, self.question = len(state.transcript) + 1, turn.question
         self.current = PlayedTurn(self.number, tuple(m._replace(turn=self.number) for m in turn.messages))
         self.answers: list[Graded] = []
 
@@ -114,7 +114,7 @@ class _Chat:
 
     def _context(self, question: str) -> Context:
         view = self.policy.view(self.state, question)
-        return Context(self.setup.instruction, self.state.transcript, view, self.current)
+        return Context(self.setup.instruction, self.state.transcript, view, self.current, self.question)
 
     def _request(
         self,
