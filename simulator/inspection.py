@@ -1,0 +1,91 @@
+"""A whole chat, with what the model was and was not shown of it. Nothing here calls a model."""
+
+from collections.abc import Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from simulator.context import Context
+from simulator.memory.policy import View
+from simulator.records import Evidence
+from simulator.script import Question
+from simulator.transcript import Kind, Message, PlayedTurn, State, Summary
+
+
+class SeenMessage(NamedTuple):
+    message: Message
+    form: Evidence = "verbatim"
+    evidence: bool = False
+    """Whether it holds the answer to the question in hand."""
+    lure: bool = False
+
+
+class SeenTurn(NamedTuple):
+    number: int
+    """0 for the instruction and the summary."""
+    form: Evidence
+    messages: tuple[SeenMessage, ...]
+
+
+Sight = tuple[SeenTurn, ...]
+"""Its verbatim messages, in order, are exactly the context."""
+
+
+def from_context(
+    context: Sequence[Message],
+    earlier: Sequence[PlayedTurn],
+    summary: Summary | None = None,
+    question: Question | None = None,
+) -> Sight:
+    """`earlier` are the turns before the context's own, and `summary` is the one that they had by then."""
+    if not any(message.kind == "summary" for message in context):
+        summary = None
+    covered = summary.turns if summary else 0
+    unplaced = {turn.number: turn for turn in earlier}
+    shown = {message.turn for message in context}
+    hidden = [unplaced[number] for number in sorted(unplaced.keys() - shown, reverse=True)]
+    sight: list[SeenTurn] = []
+
+    def place_hidden(up_to: float) -> None:
+        while hidden and hidden[-1].number <= up_to:
+            turn = hidden.pop()
+            form: Evidence = "summarised" if turn.number <= covered else "dropped"
+            seen = (_seen(m, "dropped" if m.transient else form, question) for m in turn.messages)
+            sight.append(SeenTurn(turn.number, form, tuple(seen)))
+
+    for (number, is_summary), group in groupby(context, lambda m: (m.turn, m.kind == "summary")):
+        place_hidden(covered if is_summary else number)
+        sent = tuple(group)
+        played = unplaced.get(number)
+        if played and played.lasting == sent:
+            seen = [_seen(m, "dropped" if m.transient else "verbatim", question) for m in played.messages]
+        else:
+            seen = [_seen(message, "verbatim", question) for message in sent]
+        sight.append(SeenTurn(number, "verbatim", tuple(seen)))
+    place_hidden(float("inf"))
+    return tuple(sight)
+
+
+def from_view(
+    instruction: tuple[Message, ...], state: State, view: View, question: Question | None = None
+) -> Sight:
+    """What the next turn would be shown."""
+    context = Context(instruction, state.transcript, view, PlayedTurn(len(state.transcript) + 1, ()))
+    return from_context(context.messages, state.transcript, view.summary, question)
+
+
+def as_played(turns: Sequence[PlayedTurn]) -> Sight:
+    """The chat as a person would read it, with no policy."""
+    return tuple(SeenTurn(turn.number, "verbatim", tuple(map(SeenMessage, turn.messages))) for turn in turns)
+
+
+def _seen(message: Message, form: Evidence, question: Question | None) -> SeenMessage:
+    if question is None:
+        return SeenMessage(message, form)
+
+    def is_from(kind: Kind, turns: tuple[int, ...]) -> bool:
+        # The same test as `Context.presence`, which decides an answer's `evidence` and `lure_shown`.
+        return message.kind == kind and message.turn in turns and message.item in (question.item, None)
+
+    return SeenMessage(
+        message, form, is_from("fact", question.evidence), is_from("lure", question.lure_turns)
+    )

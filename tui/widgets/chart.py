@@ -1,0 +1,175 @@
+"""Any of a report's exhibits: curves as a plot, and the rest as text."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import cycle, groupby
+
+import numpy as np
+from rich.console import Group
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.color import Color
+from textual.containers import Vertical, VerticalScroll
+from textual.content import Content
+from textual.widgets import Static
+from textual_plot import HiResMode, NumericAxisFormatter, PlotWidget
+
+from simulator.analysis.exhibits import Exhibit, LineChart, Series, Table
+from simulator.text import count
+from tui.report import terminal, text_charts
+from tui.report.palette import look
+from tui.report.text_charts import spread
+from tui.report.wording import constant_sessions, estimates, number, one_line, table_caption
+
+_SMALLEST_PLOT = 20, 7
+_ROOMY = 16  # lines from which a caption and quarter ticks are worth their space
+
+
+class _Numbers(NumericAxisFormatter):
+    def __init__(self, share: bool = False) -> None:
+        self.share = share
+
+    def get_labels_for_ticks(self, ticks: Sequence[float]) -> list[str]:
+        return [f"{tick:.0%}" if self.share else number(tick) for tick in ticks]
+
+
+class _Plot(PlotWidget, can_focus=False, inherit_bindings=False):
+    def on_mount(self) -> None:
+        self.margin_top, self.margin_bottom = 0, 1
+
+
+class Chart(Vertical, can_focus=True):
+    """Sets its own border title to the exhibit's."""
+
+    exhibit: Exhibit | None = None
+    labels: Sequence[str] = ()
+    empty = "The curve appears with the first answers."
+    _last_x: int | None = None
+
+    def compose(self) -> ComposeResult:
+        yield _Plot(allow_pan_and_zoom=False)
+        yield Static(classes="legend")
+        with VerticalScroll(can_focus=False):
+            yield Static(classes="drawn")
+
+    def on_mount(self) -> None:
+        self.app.theme_changed_signal.subscribe(self, lambda _: self._draw())
+        self._draw()
+
+    def on_resize(self) -> None:
+        self._draw()
+
+    def key_down(self) -> None:
+        self.query_one(VerticalScroll).scroll_down(animate=False)
+
+    def key_up(self) -> None:
+        self.query_one(VerticalScroll).scroll_up(animate=False)
+
+    def show(self, exhibit: Exhibit | None, labels: Sequence[str] = (), last_x: int | None = None) -> None:
+        """`labels` are the report's, and pick the colours. `last_x` keeps room for turns yet to come."""
+        if (exhibit, labels, last_x) != (self.exhibit, self.labels, self._last_x):
+            self.exhibit, self.labels, self._last_x = exhibit, labels, last_x
+            self._draw()
+
+    def _draw(self) -> None:
+        exhibit, (width, height) = self.exhibit, self.content_size
+        if exhibit:
+            self.border_title = Content(one_line(exhibit.title))
+        if not self.is_mounted or not width:
+            return
+        fits = width >= _SMALLEST_PLOT[0] and height >= _SMALLEST_PLOT[1]
+        plotted = isinstance(exhibit, LineChart) and fits and max(len(exhibit.xs), self._last_x or 0) > 1
+        self.set_class(plotted, "-plotted")
+        self.set_class(exhibit is None, "-empty")
+        drawn = self.query_one(".drawn", Static)
+        if exhibit is None:
+            drawn.update(Content(self.empty))
+        elif plotted and isinstance(exhibit, LineChart):
+            self._plot(exhibit)
+        else:
+            caption = table_caption(exhibit) if isinstance(exhibit, Table) else exhibit.caption
+            body = terminal._body(exhibit, self.labels, width - 1)
+            drawn.update(Group(*body, Text(f"\n{one_line(caption)}", "dim")))
+
+    def _plot(self, chart: LineChart) -> None:
+        plot, (width, height) = self.query_one(_Plot), self.content_size
+        plot.clear()
+        first, last = min(chart.xs, default=1), max([*chart.xs, self._last_x or 0])
+        reach = max(1, last - first)
+        tops = [max(point.interval or (point.value or 0,)) for point in estimates(chart)]
+        share = chart.unit == "share"
+        high = 1 if share else max(tops, default=0) or 1
+        low = min([0, *(min(point.interval or (point.value or 0,)) for point in estimates(chart))])
+        # The margins keep 0% and 100% off the frame.
+        plot.set_xlimits(first - reach / 25, last + reach / 25)
+        plot.set_ylimits(low - (high - low) / 50, high + (high - low) / 50)
+        plot.margin_left = 6 if share else 8
+        plot.set_x_formatter(_Numbers())
+        plot.set_y_formatter(_Numbers(share))
+        plot.set_yticks(([0, 0.25, 0.5, 0.75, 1] if height >= _ROOMY else [0, 0.5, 1]) if share else None)
+        step = next((s for s in (1, 2, 5, 10, 20, 50, 100, 200, 500) if reach / s <= width / 7), 1000)
+        plot.set_xticks([x for x in range(first, last + 1) if x % step == 0] or [first])
+
+        faint = self._blend(Color.parse(self.app.current_theme.foreground or "grey"), 0.45)
+        keys = []
+        for reference, dash in zip(chart.references, cycle("╌·~=")):
+            for xs, ys in _stretches(reference.points):
+                dense = np.linspace(xs[0], xs[-1], 1 + round((xs[-1] - xs[0]) / reach * width))
+                plot.scatter(dense, np.interp(dense, xs, ys), dash, faint)
+            keys.append(Text(f"{dash * 2} {one_line(reference.label)}", faint))
+        marked = set(spread(range(first, last + 1), width // (4 + len(chart.series))))
+        cell = reach / max(1, width - 10)
+        for place, series in enumerate(chart.series):
+            # Side by side where there is room, so that one interval does not hide another.
+            aside = (place - (len(chart.series) - 1) / 2) * cell if len(chart.series) <= 4 else 0
+            self._intervals(plot, series, marked, aside, (high - low) / height)
+        for series in chart.series:
+            for xs, ys in _stretches({x: point.value for x, point in series.points.items()}):
+                plot.plot(xs, ys, self._colour(series).hex, HiResMode.BRAILLE)
+        variants = list(dict.fromkeys(series.variant for series in chart.series))
+        for place, series in enumerate(chart.series):
+            style, colour = look(series.label, self.labels), self._colour(series).hex
+            glyph = style.hollow_glyph if variants.index(series.variant) % 2 else style.glyph
+            for xs, ys in _stretches({x: point.value for x, point in series.points.items()}):
+                dots = [(x, y) for x, y in zip(xs, ys, strict=True) if x in marked or x in (xs[0], xs[-1])]
+                plot.scatter([x for x, _ in dots], [y for _, y in dots], glyph, colour)
+            keys.insert(place, Text.assemble((glyph, colour), f" {one_line(series.name)}"))
+        self._legend(chart, keys, faint)
+
+    def _intervals(self, plot: _Plot, series: Series, marked: set[int], aside: float, row: float) -> None:
+        dots = [
+            (x + aside, y)
+            for x, point in series.points.items()
+            if point.interval and x in marked
+            for y in np.linspace(*point.interval, 2 + int((point.interval[1] - point.interval[0]) / row * 2))
+        ]
+        if dots:
+            plot.scatter(
+                [x for x, _ in dots], [y for _, y in dots], "│", self._blend(self._colour(series), 0.4)
+            )
+
+    def _legend(self, chart: LineChart, keys: list[Text], faint: str) -> None:
+        sessions = constant_sessions(chart)
+        sizes = [point.sessions for point in estimates(chart)]
+        behind = count(sessions, "session") if sessions is not None else f"{min(sizes)}–{max(sizes)} sessions"
+        if any(point.interval for point in estimates(chart)):
+            keys.append(Text("│ 95% interval", faint))
+        keys.append(Text(f"by {one_line(chart.x_label).lower()}, {behind}", faint))
+        lines = list(text_charts._flow(keys, self.content_size.width))
+        if chart.caption and self.content_size.height >= _ROOMY:
+            lines.append(Text(one_line(chart.caption), faint))
+        self.query_one(".legend", Static).update(Text("\n").join(lines))
+
+    def _colour(self, series: Series) -> Color:
+        colour = Color.parse(look(series.label, self.labels).colour)
+        return colour.blend(Color(255, 255, 255), 0.25) if self.app.current_theme.dark else colour
+
+    def _blend(self, colour: Color, strength: float) -> str:
+        return Color.parse(self.app.current_theme.background or "black").blend(colour, strength).hex
+
+
+def _stretches(points: Mapping[int, float | None]) -> Iterator[tuple[list[int], list[float]]]:
+    """Where nothing was measured, the line has a gap."""
+    for measured, stretch in groupby(sorted(points.items()), lambda point: point[1] is not None):
+        if measured:
+            xs, ys = zip(*stretch, strict=True)
+            yield list(xs), list(ys)
