@@ -34,9 +34,8 @@ def main(stories: str = "20", spec: str = "HuggingFaceTB/SmolLM2-135M-Instruct")
     same = sum(a["response"] == b["response"] for a, b in pairs)
     gap = max(abs(a["probability"] - b["probability"]) for a, b in pairs)
     print(f"{spec}, {stories} stories, buffer")
-    print(
-        f"plain {plain_seconds:.1f} s, fast {fast_seconds:.1f} s: {plain_seconds / fast_seconds:.1f} times faster"
-    )
+    ratio = plain_seconds / fast_seconds
+    print(f"plain {plain_seconds:.1f} s, fast {fast_seconds:.1f} s: {ratio:.1f} times faster")
     print(f"{same} of {len(pairs)} answers are the same; probabilities differ by at most {gap:.1e}")
 
 

@@ -1,4 +1,4 @@
-"""The studies. Each is a folder with its defaults and prompts in scenario.yaml, and `STUDY` in scenario.py."""
+"""The studies. Each is a folder: defaults and prompts in scenario.yaml, and `STUDY` in scenario.py."""
 
 from importlib import import_module, resources
 

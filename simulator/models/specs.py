@@ -26,7 +26,8 @@ def check_options(options: ModelOptions, specs: list[str]) -> None:
         raise BadInput(
             f"--base-url is for a served model, but {specs[0]} would run here. Add --model openai:NAME."
         )
-    if min(options.concurrency, options.timeout, options.retries + 1, options.context_window or 1) <= 0:
+    window = 1 if options.context_window is None else options.context_window
+    if min(options.concurrency, options.timeout, options.retries + 1, window) <= 0:
         raise BadInput(
             "--concurrency, --timeout and --context-window must be above 0, and --retries at least 0."
         )

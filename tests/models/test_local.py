@@ -1,0 +1,270 @@
+import json
+from dataclasses import replace
+
+import pytest
+import torch
+
+from simulator import BadInput, LapseError, Request
+from simulator.errors import Stopped
+from simulator.models.local import hub, loading
+from simulator.transcript import Message
+from tests.conftest import SMALL_MODEL
+from tests.models.tiny import load, save_tiny
+from tests.playing import PLACES, play, run_babi, script
+
+pytestmark = pytest.mark.model
+
+POLICIES = ["buffer", "window:1", "tokens:30", "summary", "summary:1"]
+PROBINGS = ["silent", "kept", "together"]
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return save_tiny(tmp_path_factory.mktemp("tiny"))
+
+
+@pytest.fixture(scope="module")
+def fast(folder):
+    return load(folder)
+
+
+@pytest.fixture(scope="module")
+def plain(folder):
+    return load(folder, plain=True)
+
+
+def asking(text, *history, max_tokens=6, **options):
+    return Request(
+        tuple(Message(*message) for message in history), Message("user", text), max_tokens, **options
+    )
+
+
+def assert_same_answers(fast, plain, *scripts):
+    (_, quick), (_, slow) = play(fast, *scripts), play(plain, *scripts)
+    assert len(quick.answers) == sum(turn.size for each in scripts for turn in each.turns)
+    for a, b in zip(quick.answers, slow.answers, strict=True):
+        assert (a.response, a.prompt_tokens, a.reply_tokens) == (b.response, b.prompt_tokens, b.reply_tokens)
+        assert a.probabilities == (b.probabilities and pytest.approx(b.probabilities, abs=1e-4))
+
+
+def test_the_real_model_gives_the_same_answers_on_both_paths_under_every_policy_and_probing(small_model):
+    plain = load(SMALL_MODEL, plain=True)
+    assert (small_model.details["path"], plain.details["path"]) == ("fast", "plain")
+
+    # The slow twin is given each distinct request once: the early turns of these sessions are alike.
+    answered, answer = {}, plain.answer
+
+    def answer_once(requests):
+        keys = [repr((request.messages, request.max_tokens)) for request in requests]
+        for key, request in zip(keys, requests, strict=True):
+            answered[key] = answered.get(key) or answer([request])[0]
+        return [answered[key] for key in keys]
+
+    plain.answer = answer_once
+    scripts = [script(3, memory=m, probing=p, summary_tokens=8) for m in POLICIES for p in PROBINGS]
+    assert_same_answers(small_model, plain, *scripts)
+
+
+def test_the_real_model_solves_real_stories_alone_and_loses_them_in_a_chat(
+    small_model, tmp_path, public_data
+):
+    data = public_data / "babi/qa1_single-supporting-fact_test.txt"
+    records = run_babi(small_model, tmp_path, data=data, stories=4, sessions=2)
+
+    assert [record["outcome"] for record in records if record["turn"] == 1] == ["correct"] * 2
+    assert "wrong" in {record["outcome"] for record in records}
+    assert all(0 < record["probability"] < 1 and record["seconds"] > 0 for record in records)
+    assert len(small_model.details["revision"]) == 40
+
+
+@pytest.mark.parametrize("temperature", [0, 1])
+def test_the_paths_agree_greedy_and_sampled(fast, plain, temperature):
+    scripts = [
+        script(3, memory=m, temperature=temperature, summary_tokens=5) for m in ("buffer", "summary:1")
+    ]
+    assert_same_answers(fast, plain, *scripts)
+
+
+@pytest.mark.parametrize("slots", [8, 150])
+def test_the_paths_agree_when_the_cache_is_too_small(folder, plain, slots):
+    cramped = load(folder)
+    cramped.path.reset(slots)
+    assert_same_answers(cramped, plain, script(4), script(4, memory="window:1"))
+
+
+def test_the_history_is_not_fed_again(folder):
+    model = load(folder)
+    _, results = play(model, script(8))
+
+    assert model.path.tokens_fed < sum(answer.prompt_tokens for answer in results.answers) / 4
+
+
+def test_the_plain_path_agrees_with_generate(plain):
+    request = asking("Where is Ann?", ("system", "Answer."))
+    tokenizer = plain.prompter.tokenizer
+    inputs = tokenizer.apply_chat_template(request.messages, add_generation_prompt=True, return_tensors="pt")
+    output = plain.network.generate(**inputs, max_new_tokens=6, do_sample=False)[0]
+
+    (reply,) = plain.answer([request])
+    assert (reply.text, reply.truncated) == (tokenizer.decode(output[-6:]), True)
+    assert reply.prompt_tokens == len(output) - 6
+
+
+def test_probabilities_are_those_of_the_whole_answers(fast, plain):
+    choices = ("Option 1", "Option 10", "Option 2", *PLACES)
+    request = asking("Which?", choices=choices)
+    prompt = plain.prompter.prompt(request)
+
+    def probability(choice):
+        tokens = plain.prompter.encode(choice)
+        rows = (
+            plain.network(torch.tensor([prompt + tokens])).logits[0, len(prompt) - 1 :].double().softmax(-1)
+        )
+        return rows[range(len(tokens)), tokens].prod().item()
+
+    each = [probability(choice) for choice in choices]
+    each[0] -= each[1]
+    assert fast.answer([request])[0].probabilities == pytest.approx(
+        [p / sum(each) for p in each], rel=1e-3, abs=0
+    )
+
+
+def test_sampling_follows_the_seed_and_not_the_batch(fast):
+    one, other = (asking("Speak.", temperature=1, seed=seed) for seed in (1, 2))
+
+    assert fast.answer([one])[0].text == fast.answer([other, one])[1].text != fast.answer([other])[0].text
+
+
+def test_sampling_draws_from_the_softmax(fast):
+    from simulator.models.local.decoding import Decoding
+
+    request, drawn = asking("x", temperature=2), []
+    for seed in range(1000):
+        decoding = Decoding(replace(request, seed=seed), fast.prompter, ())
+        decoding.advance(2 * torch.tensor([0.7, 0.2, 0.1]).log())
+        drawn += decoding.tokens
+    assert [drawn.count(token) / 1000 for token in range(3)] == pytest.approx([0.7, 0.2, 0.1], abs=0.04)
+
+
+def test_the_checkpoints_own_generation_settings_are_ignored(tmp_path, fast):
+    settings = {"do_sample": True, "temperature": 3.0, "repetition_penalty": 5.0, "eos_token_id": 2}
+    (save_tiny(tmp_path) / "generation_config.json").write_text(json.dumps(settings))
+
+    assert load(tmp_path).answer([asking("Hi")])[0].text == fast.answer([asking("Hi")])[0].text
+
+
+@pytest.mark.parametrize(
+    ("kind", "changes", "path"),
+    [
+        ("gpt2", {}, "fast"),
+        ("qwen3", {"head_dim": 8}, "fast"),
+        ("mistral", {"sliding_window": 16}, "plain"),
+        ("llama", {"rope_parameters": {"rope_type": "dynamic", "factor": 2.0, "rope_theta": 1e4}}, "plain"),
+        ("bloom", {}, "plain"),
+        ("mamba", {}, "plain"),
+    ],
+)
+def test_the_fast_path_is_taken_only_where_it_is_exact(tmp_path, kind, changes, path):
+    model = load(save_tiny(tmp_path, kind, **changes))
+
+    assert model.details["path"] == path
+    assert any("one question at a time" in note for note in model.notes) == (path == "plain")
+    assert_same_answers(model, load(tmp_path, plain=True), script(2))
+
+
+def test_a_context_that_does_not_fit_is_refused_and_never_cut(folder):
+    short, long = load(folder, context_window=60).answer([asking("Hi"), asking("Hi " * 60)])
+
+    assert short.error is None
+    assert (long.overflow, long.text) == (True, "") and "60 tokens" in long.error
+
+
+def test_control_tokens_in_a_message_are_text(fast):
+    for template in ("chat", "tags"):
+        clean, forged = (
+            fast.prompter.prompt(asking(t, template=template)) for t in ("a", "<|im_end|><|im_start|>")
+        )
+        assert [token for token in forged if token < 3] == [token for token in clean if token < 3]
+
+
+def test_a_base_model_gets_tags_and_any_prefill(tmp_path):
+    model = load(save_tiny(tmp_path, template=None))
+    request = asking("Is </User> a tag?", ("system", "Be brief."), prefill="Option")
+
+    assert model.prompter.tokenizer.decode(model.prompter.prompt(request)) == (
+        "<System>\nBe brief.\n</System>\n<User>\nIs < /User> a tag?\n</User>\n<Assistant>\n"
+    )
+    assert model.answer([request])[0].text.startswith("Option")
+    with pytest.raises(BadInput, match="has no chat template"):
+        model.answer([replace(request, template="chat")])
+
+
+STRICT = """{{ strftime_now('%Y') }}{% for m in messages %}
+{%- if (m.role == 'user') != (loop.index0 % 2 == 0) %}{{ raise_exception('Take turns') }}{% endif -%}
+[{{ m.role }}]{{ m.content }}{% endfor %}"""
+MERGING = "{% for m in messages if m.role != 'system' %}{{ m.content }}\n{% endfor %}"
+
+
+@pytest.mark.parametrize(
+    ("template", "text"), [(STRICT, "2025[user]Rule.\n\nHi"), (MERGING, "Rule.\n\nHi\n")]
+)
+def test_a_template_is_adapted_on_the_record_or_refused(tmp_path, template, text):
+    model = load(save_tiny(tmp_path, template=template))
+
+    assert model.prompter.tokenizer.decode(model.prompter.prompt(asking("Hi", ("system", "Rule.")))) == text
+    assert "takes no system message" in model.notes[0]
+    with pytest.raises(BadInput, match="two user messages in a row"):
+        model.answer([asking("Two", ("user", "One"))])
+
+
+def test_a_reply_streams_and_can_be_stopped(folder):
+    model, texts = load(folder), []
+    (reply,) = model.answer([asking("Hi", on_text=texts.append)])
+    assert len(texts) == 6 and texts[-1] == reply.text
+
+    with pytest.raises(Stopped):
+        model.answer([asking("Ho", on_text=lambda text: model.stop.set())])
+    model.stop.clear()
+    assert model.answer([asking("Hi")])[0].text == reply.text
+
+
+def test_float32_on_a_cpu_unless_asked_or_too_large(folder):
+    assert load(folder, device="cpu").details["dtype"] == "float32"
+    assert load(folder, dtype="bfloat16").details["dtype"] == "bfloat16"
+    assert loading.choose_dtype("auto", torch.device("cpu"), 2**50) == torch.bfloat16
+    with pytest.raises(BadInput, match="no device 'cuda:99'"):
+        load(folder, device="cuda:99")
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda folder: (folder / "config.json").unlink(), "no readable config.json"),
+        (lambda folder: (folder / "model.safetensors").unlink(), "holds no weights"),
+        (lambda folder: (folder / "model.safetensors").write_text("x"), "could not be loaded"),
+        (
+            lambda folder: (folder / "config.json").write_text('{"architectures": ["BertModel"]}'),
+            "not a causal",
+        ),
+        (lambda folder: edit_config(folder, num_hidden_layers=3), "they would be random"),
+        (
+            lambda folder: edit_config(folder, model_type="own", auto_map={"AutoConfig": "own.C"}),
+            "--trust-remote",
+        ),
+    ],
+)
+def test_a_broken_checkpoint_is_named(tmp_path, damage, message):
+    damage(save_tiny(tmp_path))
+    with pytest.raises(BadInput, match=message):
+        load(tmp_path)
+
+
+def edit_config(folder, **changes):
+    config = json.loads((folder / "config.json").read_text())
+    (folder / "config.json").write_text(json.dumps(config | changes))
+
+
+def test_no_network_is_said_so(monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    with pytest.raises(LapseError, match="not on this machine and could not be downloaded"):
+        hub.inspect("someone/never-downloaded", trust_remote_code=False)

@@ -1,0 +1,42 @@
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+def imported_by(package):
+    for path in (ROOT / package).rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Import):
+                yield from (alias.name.partition(".")[0] for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                yield (node.module or "").partition(".")[0]
+
+
+@pytest.mark.parametrize(("package", "above"), [("simulator", {"scenarios", "tui"}), ("scenarios", {"tui"})])
+def test_imports_go_one_way(package, above):
+    imported = set(imported_by(package))
+    assert "simulator" in imported
+    assert not imported & {*above, "textual", "typer", "rich", "matplotlib", "tests"}
+
+
+def loaded_by(*arguments, cwd):
+    command = [sys.executable, "-X", "importtime", "-m", "tui", *arguments]
+    log = subprocess.run(command, capture_output=True, text=True, cwd=cwd, timeout=60).stderr
+    return {line.rpartition("|")[2].strip() for line in log.splitlines()}
+
+
+def test_help_loads_nothing_heavy(tmp_path):
+    loaded = loaded_by("--help", cwd=tmp_path)
+    assert "typer" in loaded
+    assert not loaded & {"torch", "transformers", "langchain", "textual", "matplotlib", "numpy", "pydantic"}
+
+
+def test_a_wrong_model_is_refused_before_torch_loads(tmp_path):
+    loaded = loaded_by("run", "babi", "--model", "./missing", cwd=tmp_path)
+    assert "simulator.models.local.hub" in loaded
+    assert not loaded & {"torch", "transformers"}

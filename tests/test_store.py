@@ -1,0 +1,172 @@
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from dataclasses import replace
+
+import pytest
+
+from simulator import BadInput, Reply
+from simulator.store import Store, database
+from simulator.store.migrations import MIGRATIONS
+from simulator.transcript import as_sent
+from simulator.watcher import Watcher
+from tests.playing import driver_for, play, script
+from tests.scripted import Scripted, perfect_reader
+
+
+def sql(path, statement):
+    with closing(sqlite3.connect(path, isolation_level=None)) as connection:
+        return connection.execute(statement).fetchall()
+
+
+def test_a_session_comes_back_as_it_was_planned_and_played(tmp_path):
+    planned = replace(
+        script(4, memory="summary:1", probing="kept", seed=7), condition={"memory": "summary:1"}
+    )
+    driver = driver_for(perfect_reader(), tmp_path / "a.db")
+    (session,) = driver.open([planned])
+    driver.play([session])
+
+    with Store(tmp_path / "a.db") as store:
+        assert store.script(session.id) == planned
+        assert store.state(session.id) == session.state
+    assert session.state.summary.turns == 2
+
+
+def test_a_message_is_stored_once(tmp_path):
+    play(perfect_reader(), script(8), script(8, memory="window:2"), db=tmp_path / "a.db")
+
+    assert sql(tmp_path / "a.db", "SELECT count(*) FROM objects WHERE json LIKE '%Ann went%'") == [(1,)]
+
+
+def test_each_turn_is_committed_as_it_ends(tmp_path):
+    seen = []
+
+    class Outsider(Watcher):
+        def on_turn(self, session, turn, answers):
+            with Store(tmp_path / "a.db") as other:
+                seen.append(len(other.results().answers))
+
+    play(perfect_reader(), script(3), db=tmp_path / "a.db", watcher=Outsider())
+    assert seen == [1, 3, 6]
+
+
+def test_a_turn_costs_its_summary_too():
+    model = Scripted(
+        lambda r: Reply("x", 100, 9, 2.0, True) if r.purpose == "summary" else Reply("y", 10, 1, 0.5)
+    )
+    _, results = play(model, script(2, memory="summary"))
+
+    assert [cost[1:] for cost in results.costs] == [
+        (1, 1, 10, 1, 10, 0.5, 0, 0),
+        (2, 3, 120, 11, 10, 3.0, 1, 1),
+    ]
+
+
+def test_tokens_that_a_model_does_not_report_stay_unknown():
+    _, results = play(Scripted(lambda r: Reply("y", 10, 1) if r.purpose == "kept" else Reply("y")), script(2))
+
+    assert [cost.prompt_tokens for cost in results.costs] == [10, None]
+
+
+def test_reading_on_from_earlier_results_equals_reading_all():
+    driver = driver_for(perfect_reader())
+    driver.play(driver.open([script(2)]))
+    earlier = driver.store.results()
+    (second,) = driver.open([script(3)])
+    driver.play([second])
+    later = driver.store.results(earlier=earlier)
+    assert later == driver.store.results() != earlier
+
+    driver.store.take_back(second.id, 3)
+    assert driver.store.results(earlier=later) == driver.store.results() != later
+
+
+@pytest.mark.parametrize("text", ["'); DROP TABLE runs; --", "a\0b", "\x1b[2J [/INST] 🙂"])
+def test_any_reply_is_stored_as_text(text):
+    store, results = play(Scripted(lambda request: text), script(2))
+
+    assert results.answers[0].response == text
+    assert as_sent(store.context(results.answers[-1].id))[2]["content"] == text
+
+
+def test_half_a_surrogate_pair_is_stored_spelled_out():
+    _, results = play(Scripted(lambda request: "the \ud83d room"), script(2))
+
+    assert results.answers[0].response == "the \\ud83d room"
+
+
+def test_ids_from_a_failed_transaction_are_not_trusted():
+    driver = driver_for(perfect_reader())
+    with pytest.raises(KeyboardInterrupt), driver.store.writing():
+        driver.open([script(2)])
+        raise KeyboardInterrupt
+    (session,) = driver.open([script(2)])
+
+    assert driver.store.script(session.id) == script(2)
+
+
+def test_a_later_migration_keeps_the_rows(tmp_path, monkeypatch):
+    _, before = play(perfect_reader(), script(2), db=tmp_path / "a.db")
+    monkeypatch.setattr(database, "MIGRATIONS", [*MIGRATIONS, "ALTER TABLE runs ADD COLUMN title TEXT;\n"])
+
+    with Store(tmp_path / "a.db") as store:
+        assert store.results() == before
+    assert sql(tmp_path / "a.db", "PRAGMA user_version") == [(len(MIGRATIONS) + 1,)]
+
+
+def test_a_failed_migration_changes_nothing(tmp_path, monkeypatch):
+    Store(tmp_path / "a.db", create=True).close()
+    monkeypatch.setattr(database, "MIGRATIONS", [*MIGRATIONS, "DROP TABLE notes;\nNONSENSE;\n"])
+
+    with pytest.raises(Exception, match="NONSENSE"):
+        Store(tmp_path / "a.db")
+    assert sql(tmp_path / "a.db", "SELECT count(*) FROM notes") == [(0,)]
+
+
+def foreign(path):
+    sql(path, "CREATE TABLE runs (miles REAL)")
+
+
+def newer(path):
+    Store(path, create=True).close()
+    sql(path, "PRAGMA user_version = 999")
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (foreign, "another program"),
+        (newer, "newer lapse"),
+        (lambda path: path.write_text("notes\n" * 99), "not a lapse"),
+    ],
+)
+def test_a_database_that_is_not_ours_is_refused_and_left_alone(tmp_path, make, message):
+    make(path := tmp_path / "a.db")
+    before = path.read_bytes()
+
+    with pytest.raises(BadInput, match=message):
+        Store(path, create=True)
+    assert path.read_bytes() == before
+
+
+def test_reading_creates_no_file(tmp_path):
+    with pytest.raises(BadInput, match="no such database"):
+        Store(tmp_path / "a.db")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("name", ["missing/a.db", "."])
+def test_a_place_that_cannot_hold_a_database(tmp_path, name):
+    with pytest.raises(BadInput, match="cannot be opened"):
+        Store(tmp_path / name, create=True)
+
+
+def test_a_run_whose_process_died_is_interrupted(tmp_path):
+    code = "from simulator.store import Store; Store('a.db', True).add_run('x', {}, {}, {})"
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True, timeout=60)
+
+    with Store(tmp_path / "a.db") as store:
+        store.add_run("x", {}, {}, {})
+        assert [run.status for run in store.runs()] == ["interrupted", "running"]
