@@ -19,7 +19,7 @@ from simulator.settings import Settings
 
 MAX_FILE_BYTES = 5 * MEGABYTE
 MAX_CONDITIONS = 500
-FILE_KEYS = ("data",)
+FILE_KEYS = ("data", "corpus")
 
 
 class _Given(NamedTuple):

@@ -146,7 +146,7 @@ class Driver:
         for job, known in zip(jobs, replies, strict=True):
             for request in job.requests:
                 if request.label not in known:
-                    helper = job.session.script.setup.summarizer if request.purpose == "summary" else None
+                    helper = job.session.script.setup.helper(request.purpose)
                     batches.setdefault(helper, []).append((job.session, request, known))
         for helper, batch in batches.items():
             model = self.helper(helper) if helper else self.model
@@ -155,7 +155,7 @@ class Driver:
                 for (session, request, known), reply in zip(batch, fresh, strict=True):
                     self.store.add_call(session.id, session.next_turn, request, reply)
                     known[request.label] = reply
-                    if request.purpose != "summary" and reply.prompt_tokens:
+                    if request.purpose in ("kept", "probe") and reply.prompt_tokens:
                         session.context_tokens = reply.prompt_tokens + request.max_tokens
         return [[known[r.label] for r in job.requests] for job, known in zip(jobs, replies, strict=True)]
 

@@ -5,15 +5,17 @@ from typing import NamedTuple
 
 from simulator.context import Context
 from simulator.errors import Halted
-from simulator.grading import Graded, grade
+from simulator.grading import Graded, final_answer, grade
 from simulator.memory.policy import Policy
 from simulator.models.base import Asking, Purpose, Reply, Request
-from simulator.readers import split_together, without_thinking
+from simulator.readers import read, split_together, without_thinking
 from simulator.script import Question, Setup, Turn
 from simulator.seeds import derive_seed
+from simulator.text import fill
 from simulator.transcript import KeptAnswer, Message, PlayedTurn, State
 
 NUMBERING_TOKENS = 4  # what "12. " and a separator add to each answer given together
+VERDICT_TOKENS = 16
 
 
 class Stepped(NamedTuple):
@@ -55,6 +57,16 @@ def together_text(questions: Sequence[Question], together_prompt: str) -> str:
     return "\n".join([asked, *format_lines, together_prompt])
 
 
+class _Said(NamedTuple):
+    """The part of a reply that answers one question."""
+
+    question: Question
+    text: str
+    reply: Reply
+    context: Context
+    request: Request
+
+
 class _Chat:
     """The turn while it is being played."""
 
@@ -85,11 +97,8 @@ class _Chat:
             for index, (question, context) in enumerate(zip(questions, contexts, strict=True))
         ]
         replies = yield from self._send(requests)
-        graded = [
-            grade(question, reply.text, reply, context, request.label, request.purpose == "kept")
-            for question, context, request, reply in zip(questions, contexts, requests, replies, strict=True)
-        ]
-        self.answers += graded
+        texts = [reply.text for reply in replies]
+        graded = yield from self._grade(list(map(_Said, questions, texts, replies, contexts, requests)))
         if kept:
             self._keep((requests[0].last,), replies[0], graded[:1])
 
@@ -99,18 +108,44 @@ class _Chat:
         text = together_text(questions, self.setup.together_prompt)
         context, asked = self._context(text), Message("user", text, "question", turn=self.number)
         limit = sum(question.max_tokens + NUMBERING_TOKENS for question in questions)
-        (reply,) = yield from self._send([self._request(context.messages, asked, "kept", "together", limit)])
-        graded = [
-            grade(question, part, reply, context, "together", kept=True)
-            for question, part in zip(questions, split_together(reply.text, questions), strict=True)
-        ]
-        self.answers += graded
+        request = self._request(context.messages, asked, "kept", "together", limit)
+        (reply,) = yield from self._send([request])
+        parts = zip(questions, split_together(reply.text, questions), strict=True)
+        graded = yield from self._grade([_Said(*part, reply, context, request) for part in parts])
         self._keep((asked,), reply, graded)
 
     def reply_freely(self, max_tokens: int) -> Asking[None]:
         *history, last = self._context(self.current.messages[-1].text).messages
         (reply,) = yield from self._send([self._request(tuple(history), last, "kept", "reply", max_tokens)])
         self._keep((), reply, [])
+
+    def _grade(self, said: list[_Said]) -> Asking[list[Graded]]:
+        """Where a question has a judge, its verdict is read. A judge that fails makes the answer an error."""
+        said = [s._replace(text=final_answer(s.question, s.text, s.reply.truncated)) for s in said]
+        judged = {
+            at: self._judge_request(s, f"judge {len(self.answers) + at}")
+            for at, s in enumerate(said)
+            if s.question.judge_prompt and s.reply.error is None and without_thinking(s.text)
+        }
+        verdicts = (yield list(judged.values())) if judged else []
+        for at, verdict in zip(judged, verdicts, strict=True):
+            failed = (
+                verdict.error is not None or read(verdict.text, said[at].question).outcome == "unreadable"
+            )
+            reply = Reply(error="the judge failed") if failed else said[at].reply
+            said[at] = said[at]._replace(text=verdict.text, reply=reply)
+        graded = [
+            grade(question, text, reply, context, request.label, request.purpose == "kept")
+            for question, text, reply, context, request in said
+        ]
+        self.answers += graded
+        return graded
+
+    def _judge_request(self, said: _Said, label: str) -> Request:
+        prompt = fill(said.question.judge_prompt, reply=without_thinking(said.text))
+        limit = max(VERDICT_TOKENS, said.question.max_tokens)
+        template = "auto" if self.setup.judge else self.setup.template
+        return Request((), Message("user", prompt, "instruction"), limit, "judge", label, template=template)
 
     def _context(self, question: str) -> Context:
         view = self.policy.view(self.state, question)
@@ -133,7 +168,7 @@ class _Chat:
             label,
             temperature=self.setup.temperature,
             seed=derive_seed(self.setup.seed, self.session, self.number, question.key if question else label),
-            choices=question.choices if question else (),
+            choices=question.choices if question and question.opens_with_choice else (),
             prefill=question.prefill if question else "",
             template=self.setup.template,
         )

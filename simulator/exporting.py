@@ -5,6 +5,7 @@ import json
 from collections.abc import Generator, Iterable
 from typing import Any, TextIO
 
+from simulator.grading import choice_of
 from simulator.store import Store
 from simulator.text import printable
 from simulator.transcript import as_sent
@@ -12,7 +13,7 @@ from simulator.transcript import as_sent
 FIELDS = (
     "id", "run", "session", "session_number", "stage", "condition", "turn", "age", "item", "question",
     "expected", "response", "outcome", "evidence", "lure_shown", "answer_shown", "cause", "probability",
-    "truncated", "prompt_tokens", "reply_tokens", "seconds", "error",
+    "truncated", "prompt_tokens", "reply_tokens", "seconds", "error", "choice",
 )  # fmt: skip
 # A spreadsheet runs a cell that starts with one of these.
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -24,7 +25,9 @@ def records(store: Store, run: int, with_context: bool = False) -> Generator[dic
         for answer in store.answers(run):
             session = sessions[answer.session]
             values = answer._asdict()
-            values.update(run=run, session_number=session.number, stage=session.stage)
+            values.update(
+                run=run, session_number=session.number, stage=session.stage, choice=choice_of(answer)
+            )
             values["condition"] = dict(session.condition)
             record = {field: values[field] for field in FIELDS}
             if with_context:

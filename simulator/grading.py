@@ -1,12 +1,13 @@
 """A reply, judged against its question and the context that it was given in."""
 
+import re
 from typing import NamedTuple
 
 from simulator.causes import cause_of
 from simulator.context import Context
 from simulator.models.base import Reply
-from simulator.readers import Reading, read
-from simulator.records import Cause, Evidence, Outcome
+from simulator.readers import Reading, read, without_thinking
+from simulator.records import Answer, Cause, Evidence, Outcome
 from simulator.script import Question
 
 
@@ -26,8 +27,10 @@ class Graded(NamedTuple):
 
 
 def grade(question: Question, text: str, reply: Reply, context: Context, call: str, kept: bool) -> Graded:
-    """`text` is the part of the reply that answers this question."""
+    """`text` is the part of the reply that answers this question, or the verdict of its judge."""
     reading = Reading("error", None) if reply.error is not None else read(text, question)
+    if question.meaning_of(reading.value) == "unsure":
+        reading = Reading("unsure", None)
     return Graded(
         question,
         call,
@@ -41,6 +44,24 @@ def grade(question: Question, text: str, reply: Reply, context: Context, call: s
         cause_of(reading, question, context),
         _probability_of_right(question, reply),
     )
+
+
+def final_answer(question: Question, text: str, truncated: bool) -> str:
+    """Reasoning names options that it then rejects, so only its conclusion is read. A cut one has none."""
+    if not question.answer_mark:
+        return text
+    mark = re.escape(question.answer_mark.rstrip(": "))
+    *reasoning, answer = re.split(rf"{mark}(?: is)?[\s:*]*", without_thinking(text), flags=re.IGNORECASE)
+    if reasoning:
+        return answer
+    return "" if truncated else re.split(r"(?<=[^\W\d_]{3}[.!?])\s+|(?<=\d\.)\s+|\n", answer)[-1]
+
+
+def choice_of(answer: Answer) -> str | None:
+    """What the answer stands for, where the question says what its choices mean."""
+    if not answer.asked or not answer.asked.meanings:
+        return None
+    return "unsure" if answer.outcome == "unsure" else answer.asked.meaning_of(answer.value)
 
 
 def _probability_of_right(question: Question, reply: Reply) -> float | None:

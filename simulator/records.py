@@ -93,6 +93,16 @@ class Note:
 
 
 @dataclass(frozen=True, slots=True)
+class Figures:
+    """Numbers that a study found while planning, kept so that a report needs only the database."""
+
+    name: str
+    condition: Condition
+    """The settings that they hold for, where the run has several."""
+    values: Mapping[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
 class RunInfo:
     id: int
     scenario: str
@@ -121,3 +131,4 @@ class Results:
     """In the order recorded; screens too."""
     costs: Sequence[TurnCost]
     notes: Sequence[Note]
+    figures: Sequence[Figures] = ()

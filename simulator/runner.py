@@ -13,6 +13,8 @@ from simulator.models.loaded import LoadedModels
 from simulator.models.specs import check_exists, check_options
 from simulator.models.urls import public_url
 from simulator.planner import Planner
+from simulator.retrieval import open_index
+from simulator.retrieval.corpus import files_in
 from simulator.scenario import Scenario, Variant
 from simulator.settings import Settings
 from simulator.store import Store
@@ -24,9 +26,9 @@ def run_scenario(scenario: Scenario[Settings], store: Store, models: LoadedModel
     by_model: dict[str, list[Variant[Settings]]] = {}
     for variant in scenario.variants:
         by_model.setdefault(variant.settings.model, []).append(variant)
-    summarizers = [s for variant in scenario.variants if (s := variant.settings.summarizer)]
+    helpers = [spec for variant in scenario.variants for spec in variant.settings.helpers]
     with closing(models):
-        prepare(store, models, [*by_model, *summarizers])
+        prepare(store, models, [*by_model, *helpers])
         run = start_run(scenario, store, models)
         with recording(store, run):
             stopped = 0
@@ -52,10 +54,8 @@ def prepare(store: Store, models: LoadedModels, specs: Sequence[str]) -> None:
 def start_run(scenario: Scenario[Settings], store: Store, models: LoadedModels) -> int:
     options: dict[str, Any] = asdict(models.options)
     options["base_url"] = options["base_url"] and public_url(options["base_url"])
-    files = {variant.settings.data for variant in scenario.variants}
-    run = store.add_run(
-        scenario.name, scenario.resolved, options, {f: _hash(f) for f in sorted(filter(None, files))}
-    )
+    files = {file for variant in scenario.variants for file in variant.settings.files}
+    run = store.add_run(scenario.name, scenario.resolved, options, {f: _hash(f) for f in sorted(files)})
     models.watcher.on_run(run)
     return run
 
@@ -86,6 +86,8 @@ def _run_on_model(scenario: Scenario[Settings], variants: list[Variant[Settings]
     for variant in variants:
         if variant.settings.memory.startswith("tokens"):
             driver.model.count_tokens("")  # a missing vocabulary shows before anything is paid for
+        if variant.settings.memory.startswith("retrieve"):
+            open_index(variant.settings.retriever, [""])
         if variant.settings.summarizer and variant.settings.memory.startswith("summary"):
             driver.helper(variant.settings.summarizer)
     if len(variants) < len(scenario.variants):
@@ -100,5 +102,8 @@ def _run_on_model(scenario: Scenario[Settings], variants: list[Variant[Settings]
 
 
 def _hash(path: str) -> str:
+    if Path(path).is_dir():
+        files = [(file.relative_to(path).as_posix(), _hash(str(file))) for file in files_in(Path(path))]
+        return hashlib.sha256(repr(files).encode()).hexdigest()
     with Path(path).open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -10,6 +10,7 @@ Probing = Literal["silent", "kept", "together"]
 Stage = Literal["screen", "main"]
 Template = Literal["auto", "chat", "tags"]
 Condition = Mapping[str, Any]
+Purpose = Literal["kept", "probe", "summary", "judge"]
 
 SUMMARY_PROMPT = (
     "Write one brief summary that keeps every fact from both texts below.\n\n"
@@ -52,6 +53,20 @@ class Question:
     max_tokens: int = 8
     tags: tuple[str, ...] = ()
     """Marks for the study's own measures, such as `kind:story`. The engine ignores them."""
+    meanings: tuple[str, ...] = ()
+    """What each of the choices stands for, exported as `choice`. One that means `unsure` has that outcome."""
+    answer_mark: str = ""
+    """For a reply that reasons first: the words after which it gives its answer."""
+    judge_prompt: str = ""
+    """If set, a judge is asked this with the `{reply}` in it, and its verdict is what is read."""
+
+    @property
+    def opens_with_choice(self) -> bool:
+        """Whether the reply begins with one of the choices, so that their probabilities mean something."""
+        return not self.judge_prompt and not self.answer_mark
+
+    def meaning_of(self, value: str | None) -> str | None:
+        return dict(zip(self.choices, self.meanings, strict=False)).get(value or "") or None
 
     @property
     def prompt(self) -> str:
@@ -94,6 +109,12 @@ class Setup:
     summary_prompt: str = SUMMARY_PROMPT
     summary_tokens: int = 128
     together_prompt: str = TOGETHER_PROMPT
+    retriever: str = "bm25"
+    judge: str | None = None
+
+    def helper(self, purpose: Purpose) -> str | None:
+        """The model that answers requests of this purpose, if not the one under study."""
+        return {"summary": self.summarizer, "judge": self.judge}.get(purpose)
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,6 +4,7 @@ from typing import Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
 
+from simulator import retrieval
 from simulator.memory import normalise
 from simulator.models.specs import DEFAULT_MODEL
 from simulator.script import SUMMARY_PROMPT, TOGETHER_PROMPT, Probing, Setup, Template
@@ -33,7 +34,7 @@ class Settings(Keys):
     model: str = Field(DEFAULT_MODEL, min_length=1)
     """A Hugging Face name or folder, openai:NAME, or another LangChain provider:NAME."""
     memory: str = "buffer"
-    """What the model sees of earlier turns: buffer, window:N, tokens:N, summary or summary:N."""
+    """What the model sees of earlier turns: buffer, window:N, tokens:N, summary, summary:N or retrieve:N."""
     sessions: int = Field(1, ge=1, le=100_000)
     """How many independent chats each condition gets."""
     probing: Probing = "silent"
@@ -60,6 +61,13 @@ class Settings(Keys):
     """Asks for a new summary, given the old {summary} and the new {turns}."""
     together_prompt: str = TOGETHER_PROMPT
     """Follows the numbered questions when probing is together."""
+    retriever: str = retrieval.BM25
+    """What ranks turns under retrieve:N, and a corpus: bm25, or a sentence-transformers model."""
+
+    @field_validator("retriever")
+    @classmethod
+    def _known_retriever(cls, retriever: str) -> str:
+        return retrieval.normalise(retriever)
 
     @field_validator("memory")
     @classmethod
@@ -73,6 +81,16 @@ class Settings(Keys):
             raise ValueError("it must hold both {summary} and {turns}.")
         return prompt
 
+    @property
+    def helpers(self) -> list[str]:
+        """The other chat models that the run may call."""
+        return [self.summarizer] if self.summarizer else []
+
+    @property
+    def files(self) -> list[str]:
+        """The files and folders that the results depend on."""
+        return [self.data] if self.data else []
+
     def setup(self, instruction: tuple[Message, ...]) -> Setup:
         return Setup(
             instruction=instruction,
@@ -85,4 +103,5 @@ class Settings(Keys):
             summary_prompt=self.summary_prompt,
             summary_tokens=self.summary_tokens,
             together_prompt=self.together_prompt,
+            retriever=self.retriever,
         )

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from simulator.errors import suggest
 from simulator.memory.buffer import Buffer
 from simulator.memory.policy import Policy
+from simulator.memory.retrieve import Retrieve
 from simulator.memory.summary import RunningSummary
 from simulator.memory.tokens import TokenBudget
 from simulator.memory.window import Window
@@ -19,6 +20,7 @@ POLICIES: dict[str, Callable[[int, Setup, CountTokens], Policy]] = {
     "tokens:N": lambda size, setup, count: TokenBudget(size, count),
     "summary": lambda size, setup, count: RunningSummary(0, setup),
     "summary:N": lambda size, setup, count: RunningSummary(size, setup),
+    "retrieve:N": lambda size, setup, count: Retrieve(size, setup.retriever),
 }
 
 

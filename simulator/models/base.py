@@ -4,13 +4,12 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 from simulator.errors import Stopped
+from simulator.script import Purpose as Purpose
 from simulator.script import Template
 from simulator.transcript import Message, as_sent
-
-Purpose = Literal["kept", "probe", "summary"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +19,7 @@ class Request:
     last: Message
     max_tokens: int
     purpose: Purpose = "kept"
+    """It also says which model answers: see `Setup.helper`."""
     label: str = ""
     """Tells it from the other calls of its turn."""
     temperature: float = 0.0

@@ -93,4 +93,15 @@ CREATE INDEX answers_by_run ON answers (run);
 CREATE INDEX answers_by_call ON answers (call);
 """
 
-MIGRATIONS = [FIRST_TABLES]
+PLANNING_FIGURES = """
+CREATE TABLE figures (
+    id INTEGER PRIMARY KEY,
+    run INTEGER NOT NULL REFERENCES runs,
+    name TEXT NOT NULL,
+    condition TEXT NOT NULL,    -- JSON, as is the next
+    json TEXT NOT NULL,
+    UNIQUE (run, name, condition)
+);
+"""
+
+MIGRATIONS = [FIRST_TABLES, PLANNING_FIGURES]

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from simulator.errors import BadInput
-from simulator.records import Answer, Note, Results, RunInfo, SessionInfo, TurnCost
+from simulator.models.base import Reply
+from simulator.records import Answer, Figures, Note, Results, RunInfo, SessionInfo, TurnCost
 from simulator.script import Question, Script, Turn
 from simulator.store import writers
 from simulator.store.database import Database
@@ -18,7 +19,12 @@ _RUNS = """SELECT id, scenario, started, status, message, writer,
                   settings, options, models, versions, data_hashes FROM runs"""
 _ANSWERS = """SELECT answers.id, session, turn, question, response, outcome, value, age, evidence, lure_shown,
                      answer_shown, cause, probability, truncated, kept, prompt_tokens, reply_tokens, seconds,
-                     error, probabilities
+                     coalesce(error, iif(outcome = 'error', 'the judge failed: ' || coalesce(
+                         (SELECT judge.error FROM calls AS judge
+                          WHERE judge.session = calls.session AND judge.turn = calls.turn
+                            AND judge.purpose = 'judge' AND judge.error IS NOT NULL),
+                         'its verdict named no option'), NULL)),
+                     probabilities
               FROM answers JOIN calls ON calls.id = call"""
 
 
@@ -67,7 +73,8 @@ class Reader:
             answers = [*known, *self.answers(info.id, after=known[-1].id if known else 0)]
             if len(answers) != info.answer_count:  # a turn was taken back
                 answers = list(self.answers(info.id))
-            return Results(info, self.sessions(info.id), answers, self._costs(info.id), self._notes(info.id))
+            rest = self._costs(info.id), self._notes(info.id), self._figures(info.id)
+            return Results(info, self.sessions(info.id), answers, *rest)
 
     def sessions(self, run: int) -> dict[int, SessionInfo]:
         rows = self.database.rows(
@@ -93,6 +100,11 @@ class Reader:
 
     def session_answers(self, session: int) -> list[Answer]:
         return list(self._answers("session = ?", session))
+
+    def first_reply(self, session: int) -> Reply:
+        sql = "SELECT response, truncated FROM calls WHERE session = ? ORDER BY id"
+        text, truncated = self.database.execute(sql, session).fetchone()
+        return Reply(text, truncated=bool(truncated))
 
     def question(self, answer: int) -> Question:
         return self.objects.question(self._of_answer("question", answer))
@@ -143,6 +155,10 @@ class Reader:
         sql = """SELECT session, turns.number, cost FROM sessions JOIN turns ON session = sessions.id
                  WHERE run = ? AND cost IS NOT NULL ORDER BY session, turns.number"""
         return [TurnCost(id, turn, **json.loads(cost)) for id, turn, cost in self.database.rows(sql, run)]
+
+    def _figures(self, run: int) -> list[Figures]:
+        rows = self.database.rows("SELECT name, condition, json FROM figures WHERE run = ? ORDER BY id", run)
+        return [Figures(name, json.loads(condition), json.loads(values)) for name, condition, values in rows]
 
     def _notes(self, run: int) -> list[Note]:
         rows = self.database.rows("SELECT text, warning FROM notes WHERE run = ? ORDER BY id", run)

@@ -10,7 +10,7 @@ from typing import Any
 
 from simulator.grading import Graded
 from simulator.models.base import Reply, Request
-from simulator.records import Note, RunStatus, SessionStatus
+from simulator.records import Figures, Note, RunStatus, SessionStatus
 from simulator.script import Script, Setup, Turn
 from simulator.store import writers
 from simulator.store.reading import Reader, StoredTurn
@@ -18,7 +18,7 @@ from simulator.transcript import State
 
 LIBRARIES = (
     "lapse", "torch", "transformers", "tokenizers", "accelerate", "langchain", "langchain-core",
-    "langchain-openai", "tiktoken",
+    "langchain-openai", "tiktoken", "bm25s", "sentence-transformers",
 )  # fmt: skip
 _COST = """SELECT json_object(
                'calls', count(*),
@@ -28,7 +28,7 @@ _COST = """SELECT json_object(
                'seconds', total(seconds),
                'summaries', coalesce(sum(purpose = 'summary'), 0),
                'summaries_cut', coalesce(sum(purpose = 'summary' AND truncated), 0))
-           FROM calls WHERE session = ? AND turn = ?"""
+           FROM calls WHERE session = ? AND turn = ? AND purpose != 'judge'"""
 
 
 class Store(Reader):
@@ -74,6 +74,11 @@ class Store(Reader):
         """False if the run has it already."""
         sql = "INSERT OR IGNORE INTO notes (run, text, warning) VALUES (?, ?, ?)"
         return self.database.execute(sql, run, _storable(note.text), note.warning).rowcount > 0
+
+    def add_figures(self, run: int, figures: Figures) -> None:
+        """They replace the run's figures of that name and condition."""
+        data = {"condition": json.dumps(figures.condition), "json": json.dumps(figures.values)}
+        self.database.insert("figures", replace=True, run=run, name=figures.name, **data)
 
     def add_session(
         self,
