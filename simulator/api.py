@@ -1,5 +1,6 @@
 """The Python API."""
 
+import warnings
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
@@ -35,7 +36,10 @@ def run(
         scenario = _on_model(scenario, model if isinstance(model, str) else model.name)
     given = [model] if isinstance(model, Model) else []
     with Store(db, create=True) as store:
-        return run_scenario(scenario, store, LoadedModels(ModelOptions(**options), Watcher(), *given))
+        run_id = run_scenario(scenario, store, LoadedModels(ModelOptions(**options), Watcher(), *given))
+        if message := store.run(run_id).message:
+            warnings.warn(f"{message} `lapse report` says why.", RuntimeWarning, stacklevel=2)
+    return run_id
 
 
 def export(
