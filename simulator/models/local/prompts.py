@@ -16,6 +16,7 @@ Chat = list[dict[str, str]]
 
 # Some templates print today's date, which would make every day's run a different one.
 FIXED_DATE = datetime(2025, 1, 1)
+_TODAY = re.compile(r"""strftime_now\(\s*(["'])(.*?)\1\s*\)""")
 TAG_STOPS = ("\n</", "</Assistant", "<User>", "<System>")
 _TAG = re.compile(r"<(?=/?(?:System|User|Assistant)>)")
 
@@ -23,7 +24,8 @@ _TAG = re.compile(r"<(?=/?(?:System|User|Assistant)>)")
 class Prompter:
     def __init__(self, name: str, tokenizer: Any, note: Callable[[str], None]) -> None:
         self.name, self.tokenizer, self.note = name, tokenizer, note
-        self.template = str(tokenizer.chat_template or "")
+        own = tokenizer.get_chat_template() if tokenizer.chat_template else ""
+        self.template, self._dates = _TODAY.subn(lambda call: repr(FIXED_DATE.strftime(call[2])), own)
 
     def uses_tags(self, request: Request) -> bool:
         if request.template == "chat" and not self.template:
@@ -63,7 +65,7 @@ class Prompter:
                 f"The chat template of {self.name} cannot show two user messages in a row, and merging them "
                 "would change the study. Set template=tags, or use another model."
             )
-        if "strftime_now" in self.template:
+        if self._dates:
             self.note(f"The template of {self.name} prints the date; it is fixed at {FIXED_DATE:%Y-%m-%d}.")
         if "enable_thinking" in self.template:
             self.note(f"Thinking is switched off in the template of {self.name}.")
@@ -80,7 +82,7 @@ class Prompter:
         return self.tokenizer.apply_chat_template(
             chat,
             add_generation_prompt=True,
-            strftime_now=FIXED_DATE.strftime,
+            chat_template=self.template,
             enable_thinking=False,
             **options,
         )
