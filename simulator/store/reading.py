@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -14,6 +15,7 @@ from simulator.store.database import Database
 from simulator.store.objects import Objects
 from simulator.transcript import KeptAnswer, Message, PlayedTurn, State, Summary
 
+ORIGINAL = {"what_if": "original"}
 _RUNS = """SELECT id, scenario, started, status, message, writer,
                   (SELECT count(*) FROM answers WHERE run = runs.id),
                   settings, options, models, versions, data_hashes FROM runs"""
@@ -66,15 +68,21 @@ class Reader:
         return _run_info(*row)
 
     def results(self, run: int | None = None, earlier: Results | None = None) -> Results:
-        """Given `earlier` results of the same run, reads only the answers that came since."""
+        """Given `earlier` results of the same run, reads only the answers that came since.
+
+        A branch of another run's session comes with that session, so that the two can be compared.
+        """
         with self.database.transaction(write=False):
             info = self.run(run)
+            sessions = self.sessions(info.id)
+            if any(each.parent and each.parent not in sessions for each in sessions.values()):
+                return self._beside_parent(info, *sessions.values())
             known = earlier.answers if earlier and earlier.run.id == info.id else []
             answers = [*known, *self.answers(info.id, after=known[-1].id if known else 0)]
             if len(answers) != info.answer_count:  # a turn was taken back
                 answers = list(self.answers(info.id))
             rest = self._costs(info.id), self._notes(info.id), self._figures(info.id)
-            return Results(info, self.sessions(info.id), answers, *rest)
+            return Results(info, sessions, answers, *rest)
 
     def sessions(self, run: int) -> dict[int, SessionInfo]:
         rows = self.database.rows(
@@ -91,6 +99,16 @@ class Reader:
             id: SessionInfo(id, number, stage, json.loads(condition), *rest)
             for id, number, stage, condition, *rest in rows
         }
+
+    def session(self, session: int) -> SessionInfo:
+        return self.sessions(self.run_of(session))[session]
+
+    def version(self) -> int:
+        """Changes whenever another connection commits."""
+        return int(self.database.value("PRAGMA data_version"))
+
+    def session_of(self, answer: int) -> int:
+        return self._of_answer("session", answer)
 
     def run_of(self, session: int) -> int:
         return int(self.database.value("SELECT run FROM sessions WHERE id = ?", session))
@@ -120,6 +138,17 @@ class Reader:
         turns = tuple(self._planned(**json.loads(planned)) for (planned,) in rows)
         return Script(self.objects.setup(setup), turns, number, stage, json.loads(condition))
 
+    def planned(self, session: int, turn: int) -> Turn | None:
+        data = self.database.value(
+            "SELECT planned FROM turns WHERE session = ? AND number = ?", session, turn
+        )
+        return self._planned(**json.loads(data)) if data else None
+
+    def turn_context(self, session: int, turn: int) -> tuple[Message, ...]:
+        """What the model was shown for the turn's first question or reply; nothing if there was none."""
+        sql = "SELECT context FROM calls WHERE session = ? AND turn = ? AND purpose != 'summary' ORDER BY id"
+        return self.objects.context(self.database.value(sql, session, turn) or 0)
+
     def played(self, session: int) -> list[StoredTurn]:
         sql = "SELECT number, played FROM turns WHERE session = ? AND played IS NOT NULL ORDER BY number"
         return [self._played(number, **json.loads(data)) for number, data in self.database.rows(sql, session)]
@@ -128,6 +157,28 @@ class Reader:
         """After its last finished turn."""
         turns = self.played(session)
         return State(tuple(turn.played for turn in turns), turns[-1].summary if turns else None)
+
+    def _beside_parent(self, info: RunInfo, branch: SessionInfo) -> Results:
+        """Both get the turns that they share, so that their totals cover the same questions."""
+        assert branch.parent is not None
+        parent = self.session(branch.parent)
+        sessions = {
+            parent.id: replace(parent, stage="main", condition=ORIGINAL, parent=None, branch_turn=None),
+            branch.id: branch,
+        }
+        (answers, costs), (own_answers, own_costs) = self._history(parent), self._history(branch)
+        return Results(info, sessions, answers + own_answers, costs + own_costs, self._notes(info.id))
+
+    def _history(self, session: SessionInfo) -> tuple[list[Answer], list[TurnCost]]:
+        """With the turns that it inherited."""
+        answers, costs = self._history(self.session(session.parent)) if session.parent else ([], [])
+        first, id = session.branch_turn or 1, session.id
+        own_costs = [cost for cost in self._costs(self.run_of(id)) if cost.session == id]
+        return (
+            [answer._replace(session=id) for answer in answers if answer.turn < first]
+            + self.session_answers(id),
+            [cost._replace(session=id) for cost in costs if cost.turn < first] + own_costs,
+        )
 
     def _of_answer(self, column: str, answer: int) -> int:
         sql = f"SELECT {column} FROM answers JOIN calls ON calls.id = call WHERE answers.id = ?"
