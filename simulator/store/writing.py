@@ -8,6 +8,7 @@ from importlib import metadata
 from platform import python_version
 from typing import Any
 
+from simulator.errors import BadInput
 from simulator.grading import Graded
 from simulator.models.base import Reply, Request
 from simulator.records import Figures, Note, RunStatus, SessionStatus
@@ -63,6 +64,25 @@ class Store(Reader):
         sql = "UPDATE runs SET status = ?, message = ?, writer = ? WHERE id = ?"
         self.database.execute(sql, status, _storable(message), writers.this_process(), run)
 
+    def check_closed(self, run: int) -> None:
+        if self.run(run).status == "running":
+            raise BadInput(f"Run {run} is open in another lapse. Close it there, or wait until it ends.")
+
+    def claim(self, run: int) -> None:
+        """Become the one writer of a stored run."""
+        with self.writing():
+            self.check_closed(run)
+            self.set_run_status(run, "running")
+
+    def remove_if_empty(self, run: int) -> None:
+        """A run without a single turn would only hide the newest one that has results."""
+        with self.writing():
+            sql = "SELECT 1 FROM sessions JOIN turns ON session = sessions.id WHERE run = ?"
+            if self.database.value(sql, run) is None:
+                self.database.execute("DELETE FROM notes WHERE run = ?", run)
+                self.database.execute("DELETE FROM sessions WHERE run = ?", run)
+                self.database.execute("DELETE FROM runs WHERE id = ?", run)
+
     def add_model(self, run: int, name: str, details: Mapping[str, Any]) -> None:
         with self.writing():
             models = json.loads(self.database.value("SELECT models FROM runs WHERE id = ?", run))
@@ -79,6 +99,10 @@ class Store(Reader):
         """They replace the run's figures of that name and condition."""
         data = {"condition": json.dumps(figures.condition), "json": json.dumps(figures.values)}
         self.database.insert("figures", replace=True, run=run, name=figures.name, **data)
+
+    def remove_notes(self, run: int, opening: str) -> None:
+        """Those that begin with this text."""
+        self.database.execute("DELETE FROM notes WHERE run = ? AND instr(text, ?) = 1", run, opening)
 
     def add_session(
         self,

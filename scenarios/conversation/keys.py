@@ -1,0 +1,103 @@
+"""A conversation as a person writes it: the keys of a turn, a message and a question."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+
+from simulator.errors import suggest
+from simulator.readers import READERS
+from simulator.settings import Keys
+from simulator.transcript import Kind
+
+
+def _as_list(value: Any) -> Any:
+    """One value needs no brackets."""
+    return () if value is None else value if isinstance(value, list | tuple) else (value,)
+
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("it is blank. Write some text.")
+    return text
+
+
+Text = Annotated[str, AfterValidator(_not_blank)]
+Texts = Annotated[tuple[Text, ...], BeforeValidator(_as_list)]
+TurnNumbers = Annotated[tuple[int, ...], BeforeValidator(_as_list)]
+
+
+class QuestionKeys(Keys):
+    """The fields of a `Question`. The defaults here are placeholders: `Tracker` fills in what is left out."""
+
+    question: Text
+    answer: Text = ""
+    aliases: Texts = ()
+    choices: Texts = ()
+    lures: Texts = ()
+    evidence: TurnNumbers = ()
+    lure_turns: TurnNumbers = ()
+    reader: str = ""
+    format_line: str = ""
+    max_tokens: int = Field(1, ge=1, le=1_000_000)
+    item: str = ""
+    subject: str = ""
+    stale: Texts = ()
+    vocabulary: Texts = ()
+    chance: float | None = Field(None, ge=0, le=1)
+    wording: str = ""
+    prefill: str = ""
+    tags: Texts = ()
+    meanings: tuple[str, ...] = ()
+    answer_mark: str = ""
+    judge_prompt: str = ""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_keys(cls, value: Any) -> Any:
+        if isinstance(value, str | list):
+            raise ValueError("write one question here, with the keys 'question' and 'answer'.")
+        return value
+
+    @field_validator("reader")
+    @classmethod
+    def _known_reader(cls, reader: str) -> str:
+        if reader.lower() not in READERS:
+            raise ValueError(f"there is no such reader. {suggest(reader, READERS)}")
+        return reader.lower()
+
+
+class MessageKeys(Keys):
+    role: Literal["system", "user", "assistant"]
+    text: str
+    kind: Kind = "fact"
+    item: str | None = None
+    glue: str | None = None
+    transient: bool = False
+
+
+class TurnKeys(Keys):
+    user: Text | None = None
+    assistant: Text | None = None
+    lure: Literal["user", "assistant"] | None = None
+    reply_tokens: int | None = Field(None, ge=0, le=1_000_000)
+    ask: QuestionKeys | None = None
+    probes: Annotated[tuple[QuestionKeys, ...], BeforeValidator(_as_list)] = ()
+    messages: tuple[MessageKeys, ...] = ()
+    in_place: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_text_is_the_users(cls, value: Any) -> Any:
+        return {"user": value} if value is None or isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _fits_together(self) -> Self:
+        if self.messages and (self.user or self.assistant or self.lure):
+            raise ValueError("a turn with 'messages' takes no 'user', 'assistant' or 'lure'. Keep one form.")
+        if self.assistant and not self.user:
+            raise ValueError("'assistant' is the reply to 'user'. Put both in one turn, under one dash.")
+        if not (self.user or self.messages or self.ask):
+            raise ValueError("nothing is said in this turn. Give it 'user' or 'ask', or remove it.")
+        if self.lure and not getattr(self, self.lure):
+            raise ValueError(f"'lure: {self.lure}' marks a message that this turn lacks. Add '{self.lure}'.")
+        return self

@@ -1,0 +1,47 @@
+"""A conversation of the user's own, written by hand or saved from a chat."""
+
+from collections.abc import Sequence
+
+from scenarios.conversation.settings import ConversationSettings
+from scenarios.conversation.tracking import Tracker, limited
+from simulator.planner import Planner
+from simulator.scenario import Scenario, Variant
+from simulator.script import Script
+
+
+class Conversation(Scenario[ConversationSettings]):
+    name = "conversation"
+    title = "A conversation of your own"
+    settings_type = ConversationSettings
+    in_form = False
+
+    def plan(self, variants: Sequence[Variant[ConversationSettings]], planner: Planner) -> list[Script]:
+        scripts = []
+        for variant in variants:
+            settings = variant.settings
+            tracker = Tracker(settings.reply_tokens)
+            turns = tuple(tracker.add(limited(tracker.read(t), settings.max_tokens)) for t in settings.turns)
+            scripts += [
+                Script(settings.talk_setup(), turns, number, "main", variant.condition)
+                for number in range(1, _sessions(settings, planner) + 1)
+            ]
+        return scripts
+
+
+def _sessions(settings: ConversationSettings, planner: Planner) -> int:
+    if settings.sessions == 1:
+        return 1
+    if settings.temperature == 0:
+        planner.note(
+            "At temperature 0 every session of a conversation is the same, and copies would give a false "
+            "interval, so one was played. Set a temperature to sample several.",
+            warning=True,
+        )
+        return 1
+    planner.note(
+        "All sessions play the same turns, so intervals cover the model's sampling and nothing else."
+    )
+    return settings.sessions
+
+
+STUDY = Conversation
