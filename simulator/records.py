@@ -1,10 +1,11 @@
 """What the store gives back. Analysis, reports and the app all read these, live or later."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from simulator.script import Condition, Question, Stage
+from simulator.transcript import Summary
 
 Outcome = Literal["correct", "misled", "wrong", "unsure", "unreadable", "error"]
 Evidence = Literal["verbatim", "summarised", "dropped"]
@@ -132,3 +133,5 @@ class Results:
     costs: Sequence[TurnCost]
     notes: Sequence[Note]
     figures: Sequence[Figures] = ()
+    summaries: Mapping[tuple[int, int], Summary] = field(default_factory=dict)
+    """By session and turn: the summary that the turn's questions were shown."""

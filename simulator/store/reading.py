@@ -81,7 +81,12 @@ class Reader:
             answers = [*known, *self.answers(info.id, after=known[-1].id if known else 0)]
             if len(answers) != info.answer_count:  # a turn was taken back
                 answers = list(self.answers(info.id))
-            rest = self._costs(info.id), self._notes(info.id), self._figures(info.id)
+            rest = (
+                self._costs(info.id),
+                self._notes(info.id),
+                self._figures(info.id),
+                self._summaries(info.id),
+            )
             return Results(info, sessions, answers, *rest)
 
     def sessions(self, run: int) -> dict[int, SessionInfo]:
@@ -167,7 +172,8 @@ class Reader:
             branch.id: branch,
         }
         (answers, costs), (own_answers, own_costs) = self._history(parent), self._history(branch)
-        return Results(info, sessions, answers + own_answers, costs + own_costs, self._notes(info.id))
+        notes, summaries = self._notes(info.id), self._summaries(self.run_of(parent.id), info.id)
+        return Results(info, sessions, answers + own_answers, costs + own_costs, notes, summaries=summaries)
 
     def _history(self, session: SessionInfo) -> tuple[list[Answer], list[TurnCost]]:
         """With the turns that it inherited."""
@@ -210,6 +216,12 @@ class Reader:
     def _figures(self, run: int) -> list[Figures]:
         rows = self.database.rows("SELECT name, condition, json FROM figures WHERE run = ? ORDER BY id", run)
         return [Figures(name, json.loads(condition), json.loads(values)) for name, condition, values in rows]
+
+    def _summaries(self, *runs: int) -> dict[tuple[int, int], Summary]:
+        sql = """SELECT session, turns.number, json_extract(played, '$.summary') AS summary
+                 FROM sessions JOIN turns ON session = sessions.id WHERE run = ? AND summary IS NOT NULL"""
+        rows = (row for run in runs for row in self.database.rows(sql, run))
+        return {(session, turn): Summary(*json.loads(summary)) for session, turn, summary in rows}
 
     def _notes(self, run: int) -> list[Note]:
         rows = self.database.rows("SELECT text, warning FROM notes WHERE run = ? ORDER BY id", run)
