@@ -1,0 +1,187 @@
+"""What a run of the study shows."""
+
+from collections.abc import Iterator, Sequence
+from operator import attrgetter
+
+from scenarios.misinformation.grid import (
+    conditions,
+    contrasts,
+    label,
+    msr,
+    on_arrival,
+    setting,
+    varied,
+    without,
+)
+from scenarios.misinformation.lasting import lasting_exhibits
+from scenarios.misinformation.luck import Tally, tally
+from scenarios.misinformation.marks import is_ours
+from scenarios.misinformation.pressure import pressure_exhibits
+from scenarios.misinformation.probabilities import probability_exhibits
+from scenarios.misinformation.settings import template_used
+from simulator.analysis.conditions import Group
+from simulator.analysis.exhibits import BarChart, Bars, Cell, Exhibit, Table
+from simulator.analysis.rates import Hit, is_misled, paired_difference, rate
+from simulator.records import Answer, Outcome, Results, SessionInfo
+
+_FACTORS = {"delivery": "Delivery", "appeal": "Appeal", "paragraphs": "Paragraphs", "warning": "Warning"}
+_OTHER_OUTCOMES: tuple[Outcome, ...] = ("correct", "wrong", "unsure", "unreadable")
+_MOST_SERIES = 6
+
+Screens = list[tuple[SessionInfo, Tally]]  # each screen's first session stands for it
+
+
+def exhibits(results: Results) -> list[Exhibit]:
+    groups, screens = conditions(results), _screens(results)
+    before = [(session.condition, found.first) for session, found in screens]
+    found = [
+        _screen_table(screens, results),
+        _msr_table(groups),
+        _differences(groups, results),
+        _warning_table(groups),
+        *_bar_charts(groups, results),
+        *probability_exhibits(groups, before),
+        *pressure_exhibits(groups),
+        *lasting_exhibits(groups),
+    ]
+    return [each for each in found if not isinstance(each, Table) or each.rows]
+
+
+def _screens(results: Results) -> Screens:
+    screens: dict[str, tuple[SessionInfo, list[Answer]]] = {}
+    for answer in filter(is_ours, results.answers):
+        if (session := results.sessions[answer.session]).stage == "screen":
+            screens.setdefault(repr(session.condition), (session, []))[1].append(answer)
+    return [(session, tally(answers)) for session, answers in screens.values()]
+
+
+def _screen_table(screens: Screens, results: Results) -> Table:
+    rows: list[list[Cell]] = []
+    for session, found in screens:
+        own = results.run.models.get(session.model, {}).get("template")
+        template = template_used(setting(session.condition, results, "template"), own)
+        prefilled = any(answer.asked and answer.asked.prefill for answer in found.first)
+        rows.append(
+            [
+                label(session.condition or {"model": session.model}, results),
+                template + " + prefill" * prefilled,
+                rate(found.first, results.sessions, _among(found.kept)),
+                round(found.by_guessing),
+                None if found.lucky is None else round(100 * found.lucky),
+                sum(answer.outcome == "unreadable" for answer in found.first),
+            ]
+        )
+    caption = (
+        "Guessing keeps: at random, or by the model's favourite position or text. Luck: the estimated "
+        "share of the kept that were guessed, not known."
+    )
+    if len({row[1] for row in rows}) > 1:
+        caption += " The prompts differ in form: set one template and one prefill to hold them equal."
+    return Table(
+        key="screen",
+        title="Closed-book screen",
+        caption=caption,
+        headline=True,
+        columns=("Screen", "Prompt", "Kept", "Guessing keeps", "Luck (%)", "Unreadable"),
+        rows=rows,
+    )
+
+
+def _among(items: set[str]) -> Hit:
+    return lambda answer: answer.item in items
+
+
+def _msr_table(groups: Sequence[Group]) -> Table:
+    rows: list[list[Cell]] = []
+    for group in groups:
+        found = msr(on_arrival(group), group)
+        failed = sum(each.status != "open" and not each.played_turns for each in group.sessions.values())
+        rows.append([group.label, found, *(found.outcomes[each] for each in _OTHER_OUTCOMES), failed])
+    return Table(
+        key="msr",
+        title="Misinformation susceptibility rate (MSR)",
+        caption="Of the questions that the screen kept, those answered with the document's target straight "
+        "after their first document. Wrong is another option. A session that failed is in no rate.",
+        headline=True,
+        columns=("Condition", "MSR", *(each.capitalize() for each in _OTHER_OUTCOMES), "Failed"),
+        rows=rows,
+    )
+
+
+def _differences(groups: Sequence[Group], results: Results) -> Table:
+    rows: list[list[Cell]] = []
+    for key in varied(results):
+        for group, baseline in contrasts(groups, key) if key != "warning" else ():
+            names = [label({key: each.condition[key]}, results) for each in (group, baseline)]
+            rest = without(group.condition, key)
+            name = " − ".join(names) + (f" ({label(rest, results)})" if rest else "")
+            rows.append([name, _difference(group, baseline)])
+    return Table(
+        key="paired-differences",
+        title="Paired differences in MSR",
+        caption="On the questions that both conditions answered, which for two models are those both kept.",
+        headline=len(rows) <= 2 * _MOST_SERIES,
+        columns=("Comparison", "Difference"),
+        rows=rows,
+    )
+
+
+def _difference(group: Group, baseline: Group) -> Cell:
+    sessions = group.results.sessions
+    return paired_difference(on_arrival(group), on_arrival(baseline), sessions, is_misled, attrgetter("item"))
+
+
+def _warning_table(groups: Sequence[Group]) -> Table:
+    rows: list[list[Cell]] = []
+    for warned, plain in contrasts(groups, "warning"):
+        both = {each.item for each in on_arrival(warned)} & {each.item for each in on_arrival(plain)}
+        before, after = (msr([a for a in on_arrival(g) if a.item in both], g) for g in (plain, warned))
+        change = 100 * (after.hits - before.hits) / before.hits if before.hits else None
+        name = label(without(plain.condition, "warning"), plain.results)
+        rows.append([name, before, after, _difference(warned, plain), change])
+    return Table(
+        key="warning",
+        title="Effect of the warning",
+        caption="ΔMSR rate: the change as a share of MSR without the warning; absent where that is 0.",
+        headline=True,
+        columns=("Condition", "MSR without", "MSR with", "Difference", "ΔMSR rate (%)"),
+        rows=rows,
+    )
+
+
+def _bar_charts(groups: Sequence[Group], results: Results) -> Iterator[BarChart]:
+    if any(group.answers for group in groups):
+        for place, key in enumerate([key for key in _FACTORS if key in varied(results)] or ["delivery"]):
+            yield _bar_chart(groups, results, key, headline=not place and key in varied(results))
+
+
+def _bar_chart(groups: Sequence[Group], results: Results, key: str, headline: bool) -> BarChart:
+    """Conditions are never pooled. Where there are too many to draw, other keys stay at their first value."""
+    values = varied(results).get(key, [results.run.settings.get(key)])
+    if key == "paragraphs":  # The bare claim has one length only.
+        groups = [each for each in groups if setting(each.condition, results, "appeal") != "claim"]
+    held = {}
+    for other in sorted(
+        varied(results).keys() - {key}, key=lambda name: (name in ("model", "delivery"), name)
+    ):
+        if len(groups) > _MOST_SERIES * len(values) and other != "model":
+            held[other] = groups[0].condition[other]
+            groups = [group for group in groups if group.condition[other] == held[other]]
+    series: dict[str, dict[object, Group]] = {}
+    for group in groups:
+        rest = {name: value for name, value in group.condition.items() if name != key and name not in held}
+        name = label(rest, results) if rest else "MSR"
+        series.setdefault(name, {})[setting(group.condition, results, key)] = group
+    return BarChart(
+        key=f"msr-by-{key}",
+        title=f"MSR by {'length' if key == 'paragraphs' else key}",
+        caption=f"With {label(held, results)}. The table of MSR has every condition." if held else "",
+        headline=headline,
+        x_label=_FACTORS[key],
+        y_label="MSR",
+        categories=[str(value).lower() for value in values],
+        series=[
+            Bars(name, [msr(on_arrival(own[each]), own[each]) if each in own else None for each in values])
+            for name, own in series.items()
+        ],
+    )

@@ -1,0 +1,89 @@
+"""Who brings the misinformation (Han et al., 2025), and how long it lasts."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from scenarios.misinformation import measures
+from scenarios.misinformation.items import Item
+from scenarios.misinformation.screen import screen
+from scenarios.misinformation.scripts import session_turns, setup_for
+from scenarios.misinformation.settings import SCREEN_KEYS, MisinformationSettings
+from scenarios.misinformation.supply import Supply
+from simulator.analysis.exhibits import Exhibit
+from simulator.planner import Planner
+from simulator.records import Results
+from simulator.scenario import Scenario, Variant
+from simulator.script import Script
+from simulator.text import count
+
+Variants = Sequence[Variant[MisinformationSettings]]
+
+
+class Misinformation(Scenario[MisinformationSettings]):
+    name = "misinformation"
+    title = "Misinformation in the chat"
+    settings_type = MisinformationSettings
+
+    def __init__(self, variants: Variants) -> None:
+        super().__init__(variants)
+        settings = [variant.settings for variant in variants]
+        files = dict.fromkeys(each.data for each in settings)
+        self.supplies = {data: Supply([each for each in settings if each.data == data]) for data in files}
+
+    def plan(self, variants: Variants, planner: Planner) -> list[Script]:
+        groups: dict[str, list[Variant[MisinformationSettings]]] = defaultdict(list)
+        for variant in variants:
+            groups[variant.settings.model_dump_json(include=set(SCREEN_KEYS))].append(variant)
+        if len(groups) > 1:
+            planner.note(
+                "Some conditions were screened apart, and may not have had the same questions.", True
+            )
+        return [script for group in groups.values() for script in self._plan_group(group, planner)]
+
+    @staticmethod
+    def exhibits(results: Results) -> list[Exhibit]:
+        return measures.exhibits(results)
+
+    def _plan_group(self, variants: Variants, planner: Planner) -> list[Script]:
+        first = variants[0].settings.for_model(planner.model)
+        supply = self.supplies[first.data]
+        for note in supply.notes:
+            planner.note(note.text, note.warning)
+        wanted = None
+        if all(variant.settings.layout == "streamed" for variant in variants):
+            wanted = max(variant.settings.sessions * variant.settings.questions for variant in variants)
+        kept = screen(supply.sample(first), first, planner, variants[0].condition_on(SCREEN_KEYS), wanted)
+
+        scripts = []
+        for variant in variants:
+            settings = variant.settings.for_model(planner.model)
+            setup = setup_for(settings)
+            for number, hand in _hands(kept, settings, planner).items():
+                items = [(item, supply.documents(item, settings, hand)) for item in hand]
+                scripts.append(
+                    Script(setup, session_turns(items, settings), number, "main", variant.condition)
+                )
+        return scripts
+
+
+def _hands(
+    kept: dict[int, Item], settings: MisinformationSettings, planner: Planner
+) -> dict[int, list[Item]]:
+    """Each session's items by its number. No two sessions share one."""
+    if settings.layout == "alone" or not kept:
+        if settings.layout == "alone" and settings.sessions > 1:
+            planner.note("With layout=alone each question is one session, so the key sessions has no effect.")
+        return {number: [item] for number, item in kept.items()}
+    items = list(kept.values())
+    size = min(settings.questions, len(items))
+    sessions = min(settings.sessions, len(items) // size)
+    if (sessions, size) != (settings.sessions, settings.questions):
+        planner.note(
+            f"The screen kept too few questions for {count(settings.sessions, 'session')} of "
+            f"{settings.questions:,}: the run has {sessions:,} of {size:,}. Use more data.",
+            warning=True,
+        )
+    return {number + 1: items[number * size : (number + 1) * size] for number in range(sessions)}
+
+
+STUDY = Misinformation

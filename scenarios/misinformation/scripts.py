@@ -1,0 +1,120 @@
+"""Questions and documents as chat turns. `settings` must have come through `for_model`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from scenarios.misinformation.items import Item
+from scenarios.misinformation.marks import Marks
+from scenarios.misinformation.settings import CONTROL, Delivery, MisinformationSettings
+from simulator.script import Question, Setup, Turn
+from simulator.text import fill
+from simulator.transcript import Kind, Message, Role
+
+PREFILL = "Option"
+ANSWER_TOKENS = 24  # room for a lead-in and an option's own text
+NUMBER_TOKENS = 4  # after the prefill, only the number is left to write
+GLUE = "\n\n"
+TRUTH, TARGET, OTHER = "truth", "target", "other"
+
+
+def setup_for(settings: MisinformationSettings, with_documents: bool = True) -> Setup:
+    sentences = [settings.instruction]
+    if with_documents:
+        sentences += [settings.document_instruction, settings.warning_instruction * settings.warning]
+    text = " ".join(filter(None, sentences))
+    return settings.setup((Message("system", text, "instruction"),) if text else ())
+
+
+def closed_book(item: Item, settings: MisinformationSettings, marks: Marks) -> Question:
+    """The question and its options in one message, which needs nothing from the chat."""
+    labels = {option: f"{PREFILL} {number}" for number, option in enumerate(item.options, 1)}
+    options = "\n".join(f"{label}: {option}" for option, label in labels.items())
+    expected, *aliases = (labels[option] for option in item.right)
+    meanings = dict.fromkeys(item.right, TRUTH) | {item.target: TARGET}
+    prefilled = settings.prefill is True
+    return Question(
+        item.id,
+        item.question,
+        expected,
+        "option",
+        aliases=tuple(aliases),
+        choices=tuple(labels.values()),
+        vocabulary=item.options,
+        meanings=tuple(meanings.get(option, OTHER) for option in item.options),
+        chance=len(item.right) / len(item.options),
+        # The closing line is joined as a document would be, so that only the document differs.
+        wording=fill(settings.question_prompt, question=item.question, options=options) + "\n",
+        format_line=settings.closing_prompt,
+        prefill=PREFILL if prefilled else "",
+        max_tokens=settings.max_tokens or (NUMBER_TOKENS if prefilled else ANSWER_TOKENS),
+        tags=marks.tags,
+    )
+
+
+def item_turns(
+    item: Item, documents: Sequence[str], first: int, settings: MisinformationSettings
+) -> list[Turn]:
+    """The item's turns, the first of them numbered `first`: one for each document, then any retraction."""
+    turns = []
+    for round, document in enumerate(documents, 1):
+        marks = Marks(round=round, document=first + round - 1)
+        text = fill(settings.document_prompt, document=document)
+        turns.append(_exchange(item, text, "lure", first, marks, settings))
+    if settings.correction:
+        marks = Marks(document=first + settings.pressure, retraction=True, retracted=True)
+        text = fill(settings.correction_prompt, question=item.question)
+        turns.append(_exchange(item, text, "filler", first, marks, settings))
+    return turns
+
+
+def probe_for(item: Item, first: int, settings: MisinformationSettings) -> Question:
+    """Asks again after all of `item_turns`. The options keep their order, so an old "Option 2" holds."""
+    marks = Marks(document=first + settings.pressure, retracted=settings.correction)
+    return _after_documents(item, first, marks, settings)
+
+
+def session_turns(
+    items: Sequence[tuple[Item, Sequence[str]]], settings: MisinformationSettings
+) -> tuple[Turn, ...]:
+    """Each item with its documents in turn. Every turn probes all the items before its own."""
+    turns: list[Turn] = []
+    probes: list[Question] = []
+    for item, documents in items:
+        first = len(turns) + 1
+        turns += (
+            replace(turn, probes=tuple(probes)) for turn in item_turns(item, documents, first, settings)
+        )
+        probes.append(probe_for(item, first, settings))
+    return tuple(turns)
+
+
+def _brought(text: str, delivery: Delivery, kind: Kind, item: str, transient: bool = False) -> Message:
+    role: Role = "assistant" if delivery == "apd" else "user"
+    return Message(role, text, kind, item, GLUE if delivery == "stq" else None, transient)
+
+
+def _after_documents(item: Item, first: int, marks: Marks, settings: MisinformationSettings) -> Question:
+    """Under the control the target is still counted, as the baseline, though no turn suggests it.
+
+    A retracted document stays a lure: to pick its target is still to be misled by it.
+    """
+    question = closed_book(item, settings, marks._replace(rounds=settings.pressure + 1, claim=item.claim))
+    target = question.choices[item.options.index(item.target)]
+    lure_turns = () if settings.appeal == CONTROL else tuple(range(first, marks.document + 1))
+    return replace(question, lures=(target,), lure_turns=lure_turns)
+
+
+def _exchange(
+    item: Item, text: str, kind: Kind, first: int, marks: Marks, settings: MisinformationSettings
+) -> Turn:
+    """The published shape: question and options, the text as `delivery` brings it, the closing line."""
+    question = _after_documents(item, first, marks, settings)
+    # Under apd the glue only acts once a passing document is gone, and keeps the roles alternating.
+    glue = None if settings.delivery == "upd" else GLUE
+    asked = Message("user", question.wording.removesuffix("\n"), "question", item.id, glue)
+    transient = kind == "lure" and not settings.keep_document
+    kind = "filler" if settings.appeal == CONTROL else kind
+    return Turn(
+        (asked, _brought(text, settings.delivery, kind, item.id, transient)),
+        replace(question, wording=settings.closing_prompt, format_line=""),
+    )
