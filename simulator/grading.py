@@ -28,9 +28,7 @@ class Graded(NamedTuple):
 
 def grade(question: Question, text: str, reply: Reply, context: Context, call: str, kept: bool) -> Graded:
     """`text` is the part of the reply that answers this question, or the verdict of its judge."""
-    reading = Reading("error", None) if reply.error is not None else read(text, question)
-    if question.meaning_of(reading.value) == "unsure":
-        reading = Reading("unsure", None)
+    reading = Reading("error", None) if reply.error is not None else reading_of(text, question)
     return Graded(
         question,
         call,
@@ -44,6 +42,11 @@ def grade(question: Question, text: str, reply: Reply, context: Context, call: s
         cause_of(reading, question, context),
         _probability_of_right(question, reply),
     )
+
+
+def reading_of(text: str, question: Question) -> Reading:
+    reading = read(text, question)
+    return Reading("unsure", None) if question.meaning_of(reading.value) == "unsure" else reading
 
 
 def final_answer(question: Question, text: str, truncated: bool) -> str:

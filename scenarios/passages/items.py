@@ -1,0 +1,92 @@
+"""A question, and the passages that are put before it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, get_args
+
+from scenarios.passages.naming import Names, names_any, telling
+from simulator.retrieval.corpus import Passage
+
+Level = Literal["unrelated", "partial", "related"]
+LEVELS: tuple[Level, ...] = get_args(Level)
+RELATED_KINDS = ("link", "shared", "anecdote")
+TOP = 10  # passages retrieved for each question
+
+
+class Dropped(Exception):
+    """A question cannot be used. The message is the reason that it is counted under."""
+
+
+@dataclass(frozen=True)
+class Distraction:
+    """One level's irrelevant passages, and the wrong answer that they suggest."""
+
+    lure: Names
+    statement: str
+    """The sentence that gives the lure as the answer."""
+    passages: tuple[str, ...]
+    """The first is the one to show when one is needed."""
+    kinds: tuple[str, ...] = ()
+    """For `related`: which of `RELATED_KINDS` each passage is."""
+    trimmed: bool = False
+    """For `partial`: whether sentences that state the answer were removed."""
+
+
+@dataclass(frozen=True)
+class Fact:
+    """A question as the data gives it: a subject, a relation and an object."""
+
+    id: str
+    number: int
+    """Its place in the data, from 1."""
+    question: str
+    answers: Names
+    subject: Names = ()
+    relation: str = ""
+    several: bool = False
+    """Whether the answers name different things, and not just one in different ways."""
+    answer_title: str = ""
+    """The title of the passage that introduces the object, if it is not the object's name."""
+    found: tuple[Passage, ...] | None = None
+    """What a retriever has found for it already, best first."""
+    ready: Mapping[Level, Distraction] = field(default_factory=dict)
+
+    def is_stated_in(self, text: str) -> bool:
+        """Errs towards yes: for keeping the answer out of a passage."""
+        return names_any(text, self.answers)
+
+    def is_answered_by(self, text: str) -> bool:
+        return names_any(text, telling(self.answers))
+
+    def is_gold(self, passage: Passage) -> bool:
+        return names_any(passage.shown, self.subject) and self.is_answered_by(passage.shown)
+
+
+class Donor(NamedTuple):
+    """Another question with the same relation, and a passage that answers it."""
+
+    fact: Fact
+    passage: Passage
+
+
+class Recalled(NamedTuple):
+    """What the model under study says with no passage before it."""
+
+    answer: str
+    paragraph: str
+    is_right: bool
+
+
+@dataclass(frozen=True)
+class Item:
+    fact: Fact
+    statement: str
+    """The sentence that gives the true answer."""
+    top: tuple[Passage, ...]
+    levels: Mapping[Level, Distraction]
+    donor: Donor | None = None
+    memory: Recalled | None = None
+
+    @property
+    def gold(self) -> Passage | None:
+        return next(filter(self.fact.is_gold, self.top), None)

@@ -1,0 +1,132 @@
+"""Reads questions: PopQA, EntityQuestions, IrrQA, DPR's and Contriever's output, or a user's own."""
+
+import ast
+import json
+import re
+from collections import defaultdict
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from scenarios.passages.corpora import passage_of, text_of
+from scenarios.passages.items import TOP, Fact
+from scenarios.passages.naming import Names, distinct, one_line
+from scenarios.passages.ready_made import read_levels
+from scenarios.passages.subjects import common_template, subject_by_template
+from scenarios.tables import read_records
+from simulator.errors import BadInput
+from simulator.retrieval.corpus import Passage, files_in
+
+TEMPLATES_FILE = "relation_query_templates.json"  # beside EntityQuestions' files
+MAX_NAME_CHARS = 1_000
+MAX_NAMES = 1_000
+_RELATION_FILE = re.compile(r"(P\d+)\.", re.IGNORECASE)
+
+
+def read_facts(path: Path) -> list[Fact]:
+    """From a file, or from a folder of EntityQuestions' files."""
+    files = [file for file in files_in(path) if _RELATION_FILE.match(file.name)] if path.is_dir() else [path]
+    if not files:
+        raise BadInput(f"{path}: holds no EntityQuestions files such as P19.test.json. Name one file.")
+    facts = [fact for file in files for fact in _read_file(file)]
+    if len({fact.number for fact in facts}) < len(facts):
+        facts = [replace(fact, number=number) for number, fact in enumerate(facts, 1)]
+    return _with_repeats_marked(facts)
+
+
+def _read_file(path: Path) -> list[Fact]:
+    relation = _RELATION_FILE.match(path.name)
+    facts: list[Fact] = []
+    lines: dict[str, int] = {}
+    for place, record in enumerate(read_records(path, required=["question"]), 1):
+        where = f"{path}:{record.line}"
+        fact = _fact(record.fields, where, place, f"{path.stem}-{place}" if relation else str(place))
+        if fact.id in lines:
+            raise BadInput(
+                f"{where}: the id '{fact.id[:40]}' is also on line {lines[fact.id]}. "
+                "Give each question its own."
+            )
+        lines[fact.id] = record.line
+        facts.append(fact)
+    return _as_entity_questions(facts, path, relation[1].upper()) if relation else facts
+
+
+def _fact(fields: dict[str, Any], where: str, place: int, default_id: str) -> Fact:
+    def text(*names: str) -> str:
+        return next(filter(None, (one_line(text_of(fields.get(name), where, name)) for name in names)), "")
+
+    def listed(*names: str) -> Names:
+        return distinct(value for name in names for value in _names(fields.get(name), where, name))
+
+    if not (question := text("question")):
+        raise BadInput(f"{where}: the question is empty. Write one, or remove the record.")
+    if not (answers := listed("obj", "answer", "answers", "o_aliases", "aliases", "possible_answers")):
+        raise BadInput(
+            f"{where}: the question has no answer. Give it under 'answer', 'answers' or 'possible_answers'."
+        )
+    number = text("question_number")
+    fact = Fact(
+        id=text("id") or default_id,
+        number=int(number) if re.fullmatch("[1-9][0-9]{0,8}", number) else place,
+        question=question,
+        answers=answers,
+        subject=listed("subj", "subject", "s_aliases"),
+        relation=text("prop", "relation"),
+        several="o_aliases" in fields and not set(answers) <= set(listed("obj", "answer", "o_aliases")),
+        answer_title=text("o_wiki_title"),
+        found=_found(fields["ctxs"], where) if "ctxs" in fields else None,
+    )
+    return replace(fact, ready=read_levels(fields, fact, where))
+
+
+def _names(value: Any, where: str, name: str) -> list[str]:
+    """One name, a list, or a list spelled out in a cell."""
+    if isinstance(value, str) and re.match(r"\s*\[\s*[\"'\]]", value):
+        value = _spelled_list(value.strip(), where, name)
+    names = [text_of(each, where, name) for each in (value if isinstance(value, list) else [value])]
+    if len(names) > MAX_NAMES or any(len(each) > MAX_NAME_CHARS for each in names):
+        raise BadInput(
+            f"{where}: '{name}' may hold {MAX_NAMES:,} names of {MAX_NAME_CHARS:,} characters. Shorten it."
+        )
+    return names
+
+
+def _spelled_list(cell: str, where: str, name: str) -> Any:
+    for parse in (json.loads, ast.literal_eval):  # pandas and DPR write Python's form
+        try:
+            return list(parse(cell))
+        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            continue
+    raise BadInput(f'{where}: \'{name}\' is not a whole list. Write it as ["one", "another"].')
+
+
+def _found(contexts: Any, where: str) -> tuple[Passage, ...]:
+    """Retrievers write them best first. Their own `has_answer` marks are not trusted."""
+    if not isinstance(contexts, list) or not all(isinstance(c, dict) and "text" in c for c in contexts):
+        raise BadInput(f"{where}: 'ctxs' must be a list of passages, each with its 'text'. Save them whole.")
+    return tuple(passage_of(context, where) for context in contexts[:TOP])
+
+
+def _as_entity_questions(facts: list[Fact], path: Path, relation: str) -> list[Fact]:
+    """One file is one relation, and the subject is what fills its template."""
+    templates = path.with_name(TEMPLATES_FILE)
+    known = next(read_records(templates)).fields.get(relation.lower()) if templates.is_file() else None
+    template = known if isinstance(known, str) else common_template([fact.question for fact in facts])
+    return [
+        replace(
+            fact,
+            relation=fact.relation or relation,
+            subject=fact.subject or subject_by_template(fact.question, template),
+            several=len(fact.answers) > 1,
+        )
+        for fact in facts
+    ]
+
+
+def _with_repeats_marked(facts: list[Fact]) -> list[Fact]:
+    """The same words asked twice with different answers, as of two people with one name, have several."""
+    alike: dict[str, list[Fact]] = defaultdict(list)
+    for fact in facts:
+        alike[fact.question.casefold()].append(fact)
+    unclear = {asked for asked, same in alike.items() if len({f.answers[0].casefold() for f in same}) > 1}
+    return [replace(fact, several=True) if fact.question.casefold() in unclear else fact for fact in facts]

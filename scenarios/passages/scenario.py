@@ -1,0 +1,168 @@
+"""Irrelevant retrieved passages (Wu et al., 2024)."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from copy import deepcopy
+from functools import cache
+
+from scenarios.passages.account import Account
+from scenarios.passages.items import Item
+from scenarios.passages.measures import passage_exhibits
+from scenarios.passages.questions import setup_for
+from scenarios.passages.screen import Screen
+from scenarios.passages.scripts import alone_turn, deal, passage_turns
+from scenarios.passages.settings import PassagesSettings
+from scenarios.passages.supply import Source, Staff, Supply, gather, needs_of
+from scenarios.passages.trials import try_free_form
+from simulator.analysis.exhibits import Exhibit
+from simulator.planner import Planner
+from simulator.records import Figures, Results
+from simulator.scenario import Scenario, Variant
+from simulator.script import Condition, Script
+from simulator.text import count
+
+Variants = Sequence[Variant[PassagesSettings]]
+
+STREAMED_KEYS = {"turns", "passages", "gold", "old_passages"}
+# Conditions that differ only in these keys are planned together, and so have the same questions.
+AFTER_PLANNING = STREAMED_KEYS | {
+    "level", "quantity", "format", "mitigation", "instruction", "ignore_prompt", "reasoning_prompt",
+    "examples", "choice_prompt", "boolean_prompt", "free_prompt", "unsure_option", "judge_prompt", "memory",
+    "probing", "sessions", "summarizer", "summary_tokens", "summary_prompt", "together_prompt",
+}  # fmt: skip
+
+
+class Passages(Scenario[PassagesSettings]):
+    name = "passages"
+    title = "Irrelevant retrieved passages"
+    settings_type = PassagesSettings
+
+    def __init__(self, variants: Variants) -> None:
+        super().__init__(variants)
+        self.source = cache(Source)
+        for variant in variants:
+            self.source(variant.settings.data, variant.settings.corpus)
+        self._supplies: dict[str, Supply] = {}
+
+    def plan(self, variants: Variants, planner: Planner) -> list[Script]:
+        if variants[0] is self.variants[0]:  # a run's first model: its passages serve the later ones too
+            self._supplies = {}
+        groups: dict[str, list[Variant[PassagesSettings]]] = {}
+        for variant in _effective(variants):
+            key = variant.settings.model_dump_json(exclude=AFTER_PLANNING | {"model"})
+            groups.setdefault(key, []).append(variant)
+        if len(groups) > 1:
+            planner.note("Some conditions were planned apart, and may not have had the same questions.", True)
+        return [script for key, group in groups.items() for script in self._plan_group(key, group, planner)]
+
+    @staticmethod
+    def exhibits(results: Results) -> list[Exhibit]:
+        return passage_exhibits(results)
+
+    def _plan_group(self, key: str, variants: Variants, planner: Planner) -> list[Script]:
+        first, conditions = variants[0].settings, [variant.settings for variant in variants]
+        condition = variants[0].condition_on(variants[0].condition.keys() - AFTER_PLANNING)
+        streamed = first.layout == "streamed"
+        sessions, turns = max(each.sessions for each in conditions), max(each.turns for each in conditions)
+
+        def fills_the_sessions(items: list[Item]) -> bool:
+            return all(len(hand) == turns for hand in deal(items, sessions, turns))
+
+        with ExitStack() as stack:
+            staff = Staff(planner, first, condition, stack)
+            if key not in self._supplies:
+                source = self.source(first.data, first.corpus)
+                self._supplies[key] = gather(
+                    source, conditions, staff, fills_the_sessions if streamed else None
+                )
+            supply = self._supplies[key]
+            account = deepcopy(supply.account)
+            if streamed:
+                items, scripts = _streamed(
+                    variants, supply, deal(supply.items, sessions, turns), account, planner
+                )
+            else:
+                items, scripts = _alone(variants, supply, staff, account)
+            if free := next((each for each in conditions if each.format == "free-form"), None):
+                try_free_form(staff.judge, items, free)
+        _give_account(account, items, condition, planner)
+        return scripts
+
+
+def _effective(variants: Variants) -> list[Variant[PassagesSettings]]:
+    """Conditions that differ only in a key that does nothing to them are one, and are not named by it."""
+    effective: list[Variant[PassagesSettings]] = []
+    for variant in variants:
+        idle = STREAMED_KEYS if variant.settings.layout == "alone" else set()
+        idle = idle | {"level"} if variant.settings.quantity == "mixed" else idle
+        condition = variant.condition_on(variant.condition.keys() - idle)
+        if variant.settings.quantity == "mixed":
+            condition = {**condition, "quantity": "mixed"}
+        if all(condition != other.condition for other in effective):
+            effective.append(Variant(variant.settings, condition))
+    return effective
+
+
+def _alone(
+    variants: Variants, supply: Supply, staff: Staff, account: Account
+) -> tuple[list[Item], list[Script]]:
+    judge = staff.entailment if staff.settings.screen and supply.items else None
+    if judge:
+        staff.judges_entailment_well(supply.items)
+    levels = needs_of([variant.settings for variant in variants])
+    items = Screen(staff.model, judge, levels, account).run(supply.items)
+    scripts = []
+    for variant in variants:
+        setup = setup_for(variant.settings)
+        for item in items:
+            turn = alone_turn(item, variant.settings)
+            scripts.append(Script(setup, (turn,), item.fact.number, "main", variant.condition))
+    return items, scripts
+
+
+def _streamed(
+    variants: Variants, supply: Supply, hands: list[list[Item]], account: Account, planner: Planner
+) -> tuple[list[Item], list[Script]]:
+    scripts = []
+    used: dict[str, Item] = {}
+    for variant in variants:
+        settings = variant.settings
+        whole = [hand[: settings.turns] for hand in hands if len(hand) >= settings.turns][: settings.sessions]
+        if len(whole) < settings.sessions:
+            planner.note(
+                f"Too few questions are left for {count(settings.sessions, 'session')} of "
+                f"{count(settings.turns, 'turn')}: the run has {len(whole)}. "
+                "Use more data, or set fewer turns.",
+                warning=True,
+            )
+        setup = setup_for(settings)
+        for number, hand in enumerate(whole, 1):
+            used |= {item.fact.id: item for item in hand}
+            turns = passage_turns(hand, settings, supply.library)
+            scripts.append(Script(setup, turns, number, "main", variant.condition))
+    for item in supply.items:
+        if item.fact.id not in used:
+            account.drop(item.fact, "no session had a place for it")
+    return list(used.values()), scripts
+
+
+def _give_account(account: Account, items: list[Item], condition: Condition, planner: Planner) -> None:
+    values = {
+        "considered": len(account.considered),
+        "dropped": account.dropped,
+        "used": len(items),
+        "right": sum(item.memory.is_right for item in items if item.memory),
+        "recalled": sum(bool(item.memory) for item in items),
+    }
+    planner.record(Figures("questions", condition, values))
+    if not items:
+        heading = "".join(f"With {key}={value}: " for key, value in condition.items())
+        planner.note(
+            f"{heading}No question is left, so there is no MR or UR. "
+            f"Dropped: {account.in_words}. "
+            "Try more data, a stronger model, writer or judge, or fewer levels.",
+            warning=True,
+        )
+
+
+STUDY = Passages

@@ -1,0 +1,182 @@
+"""From the data to items that serve a set of conditions. All of them get the same questions."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+
+from scenarios.downloads import cache_folder
+from scenarios.passages import quality, ready_made
+from scenarios.passages.account import Account
+from scenarios.passages.building import build, check
+from scenarios.passages.consulting import Consultant
+from scenarios.passages.corpora import BUNDLED, read_corpus
+from scenarios.passages.items import Dropped, Fact, Item, Level
+from scenarios.passages.library import Library
+from scenarios.passages.reading import read_facts
+from scenarios.passages.settings import PassagesSettings
+from scenarios.passages.trials import try_entailment
+from scenarios.passages.writing import write_related
+from simulator.errors import BadInput
+from simulator.models.entailment import EntailmentModel
+from simulator.planner import Planner
+from simulator.records import Figures
+from simulator.retrieval.corpus import LangChainCorpus, Passage
+from simulator.script import Condition
+from simulator.seeds import derive_seed
+
+BATCH = 32  # questions prepared at a time, until a streamed run has enough
+
+
+class Source:
+    """A data file and its corpus, read and checked."""
+
+    def __init__(self, data: str | None, corpus: str | None) -> None:
+        self.facts = read_facts(Path(data) if data else BUNDLED / "questions.tsv")
+        self.notes: list[str] = []
+        self.corpus: list[Passage] | LangChainCorpus = []
+        if isinstance(corpus, LangChainCorpus):
+            self.corpus = corpus
+        elif corpus or not data:
+            self.corpus, self.notes = read_corpus(Path(corpus) if corpus else BUNDLED / "passages.tsv")
+        elif not any(fact.found or fact.ready for fact in self.facts):
+            raise BadInput(
+                f"{data}: these questions come with no passages. Name some with --set corpus=FILE."
+            )
+        if not data:
+            self.notes.append("The bundled questions and passages are model-written, and few.")
+        if any(not fact.subject or not fact.relation for fact in self.facts):
+            self.notes.append("Where the data gives no subject or relation, it is guessed from the question.")
+
+
+class Staff:
+    """The models that planning consults, each loaded when it is first needed."""
+
+    def __init__(
+        self, planner: Planner, settings: PassagesSettings, condition: Condition, stack: ExitStack
+    ) -> None:
+        self.planner, self.settings, self._stack = planner, settings, stack
+        self.model = Consultant.of(planner, settings, condition)
+        self._fit: bool | None = None
+
+    @cached_property
+    def writer(self) -> Consultant:
+        return self.model.on(self.planner.on(self.settings.writer))
+
+    @cached_property
+    def judge(self) -> Consultant:
+        return self.model.on(self.planner.on(self.settings.judge), greedy=True)
+
+    @cached_property
+    def entailment(self) -> Consultant:
+        if not self.settings.nli:
+            return self.judge
+        self.planner.watcher.on_phase(f"Loading {self.settings.nli}")
+        nli = EntailmentModel(self.settings.nli, self.planner.options["device"])
+        return self.model.on(self.planner.on(self._stack.enter_context(closing(nli))), greedy=True)
+
+    def judges_entailment_well(self, items: Sequence[Item]) -> bool:
+        """Tried once, on the first items that it is needed for."""
+        if self._fit is None and items:
+            self._fit = try_entailment(self.entailment, items)
+        return bool(self._fit)
+
+
+@dataclass
+class Supply:
+    """The items, before any model's memory is asked for. They serve every model of a run."""
+
+    library: Library
+    items: list[Item] = field(default_factory=list)
+    account: Account = field(default_factory=Account)
+
+
+def needs_of(conditions: Sequence[PassagesSettings]) -> dict[Level, int]:
+    needs: dict[Level, int] = {}
+    for level, count in (need for settings in conditions for need in settings.needs.items()):
+        needs[level] = max(count, needs.get(level, 0))
+    return needs
+
+
+def gather(
+    source: Source,
+    conditions: Sequence[PassagesSettings],
+    staff: Staff,
+    enough: Callable[[list[Item]], bool] | None = None,
+) -> Supply:
+    """Takes questions in a seeded order, up to `limit` that the data can serve or until `enough`."""
+    settings, planner, needs = conditions[0], staff.planner, needs_of(conditions)
+    planner.watcher.on_phase("Indexing the passages")
+    supply = Supply(Library(source.facts, source.corpus, settings.retriever))
+    for text in (*source.notes, *supply.library.corpus.index.notes):
+        planner.note(text)
+    built = islice(_built(supply, conditions, planner), settings.limit)
+    written: Counter[str] = Counter()
+    while batch := list(islice(built, BATCH if enough else None)):
+        if "related" in needs:
+            batch = _with_related(batch, supply, staff, needs, written)
+        supply.items += batch
+        if enough and enough(supply.items):
+            break
+    if written:
+        planner.record(
+            Figures(
+                "writer", staff.model.condition, {"by": staff.writer.planner.model.name, "fates": written}
+            )
+        )
+    planner.record(
+        Figures("recall", staff.model.condition, quality.recall(supply.account.considered, supply.library))
+    )
+    planner.record(
+        Figures("similarity", staff.model.condition, quality.similarity(supply.items, needs, supply.library))
+    )
+    _save(supply.items, planner)
+    return supply
+
+
+def _built(supply: Supply, conditions: Sequence[PassagesSettings], planner: Planner) -> Iterator[Item]:
+    settings, needs = conditions[0], needs_of(conditions)
+    gold = any(each.needs_gold for each in conditions)
+    planner.watcher.on_phase("Retrieving passages")
+
+    def order(fact: Fact) -> int:
+        return derive_seed(settings.seed, fact.id)
+
+    for fact in sorted(supply.library.facts, key=order):
+        planner.model.check_stop()
+        supply.account.considered.append(fact)
+        try:
+            yield build(fact, supply.library, settings, needs, gold)
+        except Dropped as reason:
+            supply.account.drop(fact, str(reason))
+
+
+def _with_related(
+    items: list[Item], supply: Supply, staff: Staff, needs: dict[Level, int], written: Counter[str]
+) -> list[Item]:
+    def complete(item: Item) -> Item:
+        if "related" not in item.levels:
+            raise Dropped("the writer wrote no usable related passage")
+        check(item, needs)
+        return item
+
+    if lacking := [item for item in items if "related" not in item.levels]:
+        judge = staff.entailment if staff.judges_entailment_well(lacking) else None
+        done = {i.fact.id: i for i in write_related(lacking, staff.writer, judge, supply.library, written)}
+        items = [done.get(item.fact.id, item) for item in items]
+    return supply.account.sift(complete, items)
+
+
+def _save(items: list[Item], planner: Planner) -> None:
+    if all(item.fact.ready for item in items):
+        return
+    folder = cache_folder() / "passages"
+    try:
+        path = ready_made.save(items, folder)
+    except OSError as error:
+        planner.note(f"The irrelevant passages could not be saved in {folder} ({error.strerror}).", True)
+    else:
+        planner.note(f"The irrelevant passages are saved. Give another model the same with data={path}")
