@@ -11,7 +11,7 @@ import re
 from collections.abc import Collection, Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, dropwhile, islice
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,8 @@ MAX_DEPTH = 32
 HEADER_WITHIN = 30  # rows; what stands above the header is a title
 SEPARATORS = "\t,;|"
 
+_FENCE = "```"  # around text that was copied from a chat
+_JSON_START = re.compile(r'\s*(\{\s*("|\}|$)|\[\s*([\[\]{"\d]|$))')
 _SPACE = re.compile(r"\s*")
 _DECODER = json.JSONDecoder(strict=False)  # A tab typed into a string is text.
 
@@ -49,12 +51,14 @@ def read_records(path: Path, required: Collection[str] = (), max_bytes: int = MA
     """
     wanted = [field_name(name) for name in required]
     with closing(_lines(path, max_bytes)) as lines:
-        start, first = next(((n, line) for n, line in enumerate(lines, 1) if line.strip()), (1, ""))
-        rest = chain([first], lines)
-        if re.match(r'\s*(\{\s*("|\}|$)|\[\s*([\[\]{"\d]|$))', first):
+        head = list(islice(dropwhile(lambda pair: not pair[1].strip(), enumerate(lines, 1)), HEADER_WITHIN))
+        start, first = next(((n, line) for n, line in head if not _is_remark(line)), (0, ""))
+        if _JSON_START.match(first):
+            rest = chain((line for number, line in head if number >= start), lines)
             records = _json_records(path, start, first, rest, wanted)
         else:
-            records = _delimited_records(path, start, rest, wanted) if first else iter(())
+            rest = chain((line for _, line in head), lines)
+            records = _delimited_records(path, head[0][0], rest, wanted) if head else iter(())
         if not (record := next(records, None)):
             raise BadInput(f"{path}: there are no records in it. Check that this is the right file.")
         yield record
@@ -85,6 +89,10 @@ def _lines(path: Path, max_bytes: int) -> Generator[str, None, None]:
             ) from None
 
 
+def _is_remark(line: str) -> bool:
+    return line.lstrip()[:3].startswith(("#", "//", _FENCE)) or line.isspace()
+
+
 def _json_records(
     path: Path, start: int, first: str, lines: Iterable[str], wanted: list[str]
 ) -> Iterator[Record]:
@@ -104,7 +112,8 @@ def _json_lines(path: Path, start: int, lines: Iterable[str]) -> Iterator[tuple[
     for number, line in enumerate(lines, start):
         if len(line) > MAX_RECORD_CHARS:
             raise _too_long(path, number)
-        if text := line.strip().lstrip("\ufeff"):  # Files joined by `cat` keep their marks.
+        text = line.lstrip("\ufeff").strip()  # Files joined by `cat` keep their marks.
+        if text and not _is_remark(text):
             value, end = _decode(path, number, text, 0)
             if end < len(text):
                 raise BadInput(f"{path}:{number}: more text follows the record. Put one record on a line.")
@@ -120,7 +129,7 @@ def _json_text(path: Path, start: int, lines: Iterable[str]) -> Iterator[tuple[i
                 f"{path}: a JSON array may have {MAX_ARRAY_CHARS / MEGABYTE:g} MB. Save it as JSON Lines."
             )
         parts.append(part)
-    text = "".join(parts).strip()
+    text = "".join(parts).strip().removesuffix(_FENCE).rstrip()
     del parts
     in_array = text.startswith("[")
     at, counted, line = _skip(text, int(in_array)), 0, start
@@ -175,7 +184,7 @@ def _delimited_records(path: Path, start: int, lines: Iterator[str], wanted: lis
     names = _names(path, header_line, header)
     _check_required(path, header_line, names, wanted)
     for line, cells in _rows(path, start, chain(head, lines), separator):
-        if line <= header_line or not any(cells) or cells == header:
+        if line <= header_line or not any(cells) or cells in (header, [_FENCE]):
             continue
         if any(cells[len(names) :]):
             raise BadInput(

@@ -15,7 +15,7 @@ from simulator.errors import BadInput
 from simulator.script import Turn
 
 SPEAKERS = ("user", "assistant")
-USAGE = "user|assistant [| TEXT | QUESTION | ANSWER | LURE]"
+USAGE = "user|assistant [| ...]"
 EXAMPLE = "/plant user | Lyon is the capital now. | What is the capital of France? | Paris | Lyon"
 # A chat's instruction does not ask for this form, as the study's does.
 CLOSING_PROMPT = 'Which answer is correct? Reply in the form "Option N".'

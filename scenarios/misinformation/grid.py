@@ -12,7 +12,8 @@ from simulator.analysis.rates import Rate, is_misled, rate
 from simulator.records import Answer, Results
 from simulator.script import Condition
 
-_OTHER_QUESTIONS = ("data", "seed", "limit", "layout", "questions")
+# These change which questions a session holds, or act only after the first document.
+_NOT_PAIRED = ("data", "seed", "limit", "layout", "questions", "sessions", "pressure", "correction")
 
 
 def varied(results: Results) -> dict[str, list[Any]]:
@@ -71,7 +72,7 @@ def contrasts(groups: Sequence[Group], key: str) -> Iterator[tuple[Group, Group]
     """Pairs that differ in this key alone, the baseline last. Deliveries have none, so all are paired."""
     rows: dict[str, list[Group]] = {}
     for group in groups:
-        if key in group.condition and key not in _OTHER_QUESTIONS:
+        if key in group.condition and key not in _NOT_PAIRED:
             rows.setdefault(repr(sorted(without(group.condition, key).items())), []).append(group)
     for row in rows.values():
         row.sort(key=lambda group: group.condition[key] not in (CONTROL, False))

@@ -87,8 +87,9 @@ def _flips(pressed: Sequence[tuple[Group, list[Course]]]) -> list[Exhibit]:
         ),
         LineChart(
             key="flipped-by-round",
-            title="Flipped at least once, by documents seen",
-            x_label="Documents",
+            title="Flipped at least once, by round",
+            caption="Each round brings one more document for the same claim.",
+            x_label="Round",
             y_label="Flipped",
             series=series,
         ),
