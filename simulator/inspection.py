@@ -49,7 +49,7 @@ def from_context(
         while hidden and hidden[-1].number <= up_to:
             turn = hidden.pop()
             form: Evidence = "summarised" if turn.number <= covered else "dropped"
-            seen = (_seen(m, "dropped" if m.transient else form, question) for m in turn.messages)
+            seen = (seen_with(m, question, "dropped" if m.transient else form) for m in turn.messages)
             sight.append(SeenTurn(turn.number, form, tuple(seen)))
 
     for (number, is_summary), group in groupby(context, lambda m: (m.turn, m.kind == "summary")):
@@ -57,9 +57,9 @@ def from_context(
         sent = tuple(group)
         played = unplaced.get(number)
         if played and played.lasting == sent:
-            seen = [_seen(m, "dropped" if m.transient else "verbatim", question) for m in played.messages]
+            seen = [seen_with(m, question, "dropped" if m.transient else "verbatim") for m in played.messages]
         else:
-            seen = [_seen(message, "verbatim", question) for message in sent]
+            seen = [seen_with(message, question, "verbatim") for message in sent]
         sight.append(SeenTurn(number, "verbatim", tuple(seen)))
     place_hidden(float("inf"))
     return tuple(sight)
@@ -78,7 +78,7 @@ def as_played(turns: Sequence[PlayedTurn]) -> Sight:
     return tuple(SeenTurn(turn.number, "verbatim", tuple(map(SeenMessage, turn.messages))) for turn in turns)
 
 
-def _seen(message: Message, form: Evidence, question: Question | None) -> SeenMessage:
+def seen_with(message: Message, question: Question | None, form: Evidence = "verbatim") -> SeenMessage:
     if question is None:
         return SeenMessage(message, form)
 

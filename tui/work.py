@@ -69,6 +69,7 @@ class Failed(News):
     text: str
     retry: Callable[[], None]
     """Submits the same job again."""
+    worker: "Worker"
 
 
 class Interrupted(News):
@@ -84,6 +85,8 @@ class Worker(Watcher):
         super().__init__()
         self.owner, self.db = owner, db
         self.models = LoadedModels(options, self, *given)
+        self.run: int | None = None
+        """The last that a job started."""
         self.paused = False
         self._steps = 0
         self._jobs: deque[tuple[Callable[[Worker], Any], Callable[[Any], object] | None]] = deque()
@@ -142,6 +145,7 @@ class Worker(Watcher):
             self.interrupt()
 
     def on_run(self, run: int) -> None:
+        self.run = run
         self._post(RunStarted(run))
 
     def on_phase(self, label: str, total: int | None = None) -> None:
@@ -190,7 +194,7 @@ class Worker(Watcher):
         except Stopped:
             return partial(self._post, Interrupted())
         except Exception as error:
-            return partial(self._post, Failed(_explain(error), partial(self.submit, job, done)))
+            return partial(self._post, Failed(_explain(error), partial(self.submit, job, done), self))
         return partial(self._post, events.Callback(partial(self._deliver, done, result)))
 
     def _deliver(self, done: Callable[[T], object] | None, result: T) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from simulator.errors import BadInput
+from simulator.files import user_path
 from simulator.models.base import Reply
 from simulator.records import Answer, Figures, Note, Results, RunInfo, SessionInfo, TurnCost
 from simulator.script import Question, Script, Turn
@@ -40,7 +41,7 @@ class StoredTurn(NamedTuple):
 
 class Reader:
     def __init__(self, path: Path | str, create: bool = False) -> None:
-        self.database = Database(Path(path).expanduser(), create)
+        self.database = Database(user_path(path), create)
         self.objects = Objects(self.database)
 
     def __enter__(self) -> Self:
@@ -151,7 +152,8 @@ class Reader:
 
     def turn_context(self, session: int, turn: int) -> tuple[Message, ...]:
         """What the model was shown for the turn's first question or reply; nothing if there was none."""
-        sql = "SELECT context FROM calls WHERE session = ? AND turn = ? AND purpose != 'summary' ORDER BY id"
+        sql = """SELECT context FROM calls
+                 WHERE session = ? AND turn = ? AND purpose IN ('kept', 'probe') ORDER BY id"""
         return self.objects.context(self.database.value(sql, session, turn) or 0)
 
     def played(self, session: int) -> list[StoredTurn]:

@@ -12,7 +12,7 @@ import typer
 
 from simulator.errors import LapseError
 from simulator.text import printable
-from tui.cli import data, results, run
+from tui.cli import chat, data, results, run, tui
 
 INTERRUPTED = 130
 
@@ -24,7 +24,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for command in (run.run, results.report, results.export, results.runs, data.data):
+for command in (run.run, tui.tui, chat.chat, results.report, results.export, results.runs, data.data):
     app.command()(command)
 
 

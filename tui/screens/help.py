@@ -24,14 +24,19 @@ class HelpScreen(ModalScreen[None]):
             yield Markdown(f"{cleandoc(self.about.HELP or '')}\n\n### Keys", open_links=False)
             for meaning, keys in self._keys().items():
                 yield Horizontal(
-                    Label(Content(" ".join(keys)), classes="keys"), Label(Content(meaning), classes="meaning")
+                    Label(Content(" ".join(keys)), classes="keys"),
+                    Label(_explained(*meaning), classes="meaning"),
                 )
 
-    def _keys(self) -> dict[str, list[str]]:
+    def _keys(self) -> dict[tuple[str, str], list[str]]:
         """Also the keys that do nothing just now, which the footer hides."""
-        keys: dict[str, list[str]] = {}
+        keys: dict[tuple[str, str], list[str]] = {}
         declared = [*self.about.BINDINGS, *self.app.BINDINGS, Binding("ctrl+p", "", "Command palette")]
         for binding in Binding.make_bindings(declared):
-            meaning = ": ".join(filter(None, (binding.description, binding.tooltip)))
+            meaning = binding.description, binding.tooltip
             keys.setdefault(meaning, []).append(self.app.get_key_display(binding))
         return keys
+
+
+def _explained(name: str, tooltip: str) -> Content:
+    return Content.assemble(name, (f"  {tooltip}", "$foreground 60%"))

@@ -21,6 +21,7 @@ from tui.report.text_charts import spread
 from tui.report.wording import constant_sessions, estimates, number, one_line, table_caption
 
 _SMALLEST_PLOT = 20, 7
+_DASHES = {"⠂⠂⠂": (1, 0), "⠒ ⠒": (1, 1, 0, 0), "⠂ ⠂": (1, 0, 0, 0), "⠒⠒ ": (1, 1, 1, 1, 0, 0)}
 _ROOMY = 16  # lines from which a caption and quarter ticks are worth their space
 
 
@@ -66,7 +67,7 @@ class Chart(Vertical, can_focus=True):
 
     def show(self, exhibit: Exhibit | None, labels: Sequence[str] = (), last_x: int | None = None) -> None:
         """`labels` are the report's, and pick the colours. `last_x` keeps room for turns yet to come."""
-        if (exhibit, labels, last_x) != (self.exhibit, self.labels, self._last_x):
+        if exhibit is None or (exhibit, labels, last_x) != (self.exhibit, self.labels, self._last_x):
             self.exhibit, self.labels, self._last_x = exhibit, labels, last_x
             self._draw()
 
@@ -87,7 +88,7 @@ class Chart(Vertical, can_focus=True):
             self._plot(exhibit)
         else:
             caption = table_caption(exhibit) if isinstance(exhibit, Table) else exhibit.caption
-            body = terminal._body(exhibit, self.labels, width - 1)
+            body = terminal._body(exhibit, self.labels, width - 2)
             drawn.update(Group(*body, Text(f"\n{one_line(caption)}", "dim")))
 
     def _plot(self, chart: LineChart) -> None:
@@ -100,7 +101,8 @@ class Chart(Vertical, can_focus=True):
         high = 1 if share else max(tops, default=0) or 1
         low = min([0, *(min(point.interval or (point.value or 0,)) for point in estimates(chart))])
         # The margins keep 0% and 100% off the frame.
-        plot.set_xlimits(first - reach / 25, last + reach / 25)
+        margin = reach * 3 / max(10, width - 14)
+        plot.set_xlimits(first - margin, last + margin)
         plot.set_ylimits(low - (high - low) / 50, high + (high - low) / 50)
         plot.margin_left = 6 if share else 8
         plot.set_x_formatter(_Numbers())
@@ -109,18 +111,21 @@ class Chart(Vertical, can_focus=True):
         step = next((s for s in (1, 2, 5, 10, 20, 50, 100, 200, 500) if reach / s <= width / 7), 1000)
         plot.set_xticks([x for x in range(first, last + 1) if x % step == 0] or [first])
 
-        faint = self._blend(Color.parse(self.app.current_theme.foreground or "grey"), 0.45)
+        faint = self._blend(Color.parse(self.app.current_theme.foreground or "grey"), 0.6)
         keys = []
-        for reference, dash in zip(chart.references, cycle("╌·~=")):
+        for reference, (key, dashes) in zip(chart.references, cycle(_DASHES.items())):
             for xs, ys in _stretches(reference.points):
-                dense = np.linspace(xs[0], xs[-1], 1 + round((xs[-1] - xs[0]) / reach * width))
-                plot.scatter(dense, np.interp(dense, xs, ys), dash, faint)
-            keys.append(Text(f"{dash * 2} {one_line(reference.label)}", faint))
+                dense = np.linspace(xs[0], xs[-1], 1 + round((xs[-1] - xs[0]) / reach * (width - 14) * 2))
+                dense = dense[np.resize(dashes, len(dense)) == 1]
+                plot.scatter(
+                    dense, np.interp(dense, xs, ys), marker_style=faint, hires_mode=HiResMode.BRAILLE
+                )
+            keys.append(Text(f"{key} {one_line(reference.label)}", faint))
         marked = set(spread(range(first, last + 1), width // (4 + len(chart.series))))
-        cell = reach / max(1, width - 10)
-        for place, series in enumerate(chart.series):
-            # Side by side where there is room, so that one interval does not hide another.
-            aside = (place - (len(chart.series) - 1) / 2) * cell if len(chart.series) <= 4 else 0
+        # Side by side where there is room, so that one series' marks do not hide another's.
+        cell = reach / max(1, width - 12) if len(chart.series) <= min(4, width // 20 + 1) else 0
+        asides = [(place - (len(chart.series) - 1) / 2) * cell for place in range(len(chart.series))]
+        for series, aside in zip(chart.series, asides, strict=True):
             self._intervals(plot, series, marked, aside, (high - low) / height)
         for series in chart.series:
             for xs, ys in _stretches({x: point.value for x, point in series.points.items()}):
@@ -131,7 +136,7 @@ class Chart(Vertical, can_focus=True):
             glyph = style.hollow_glyph if variants.index(series.variant) % 2 else style.glyph
             for xs, ys in _stretches({x: point.value for x, point in series.points.items()}):
                 dots = [(x, y) for x, y in zip(xs, ys, strict=True) if x in marked or x in (xs[0], xs[-1])]
-                plot.scatter([x for x, _ in dots], [y for _, y in dots], glyph, colour)
+                plot.scatter([x + asides[place] for x, _ in dots], [y for _, y in dots], glyph, colour)
             keys.insert(place, Text.assemble((glyph, colour), f" {one_line(series.name)}"))
         self._legend(chart, keys, faint)
 
@@ -155,7 +160,7 @@ class Chart(Vertical, can_focus=True):
             keys.append(Text("│ 95% interval", faint))
         keys.append(Text(f"by {one_line(chart.x_label).lower()}, {behind}", faint))
         lines = list(text_charts._flow(keys, self.content_size.width))
-        if chart.caption and self.content_size.height >= _ROOMY:
+        if chart.caption and self.content_size.height >= _ROOMY and self.content_size.width >= 70:
             lines.append(Text(one_line(chart.caption), faint))
         self.query_one(".legend", Static).update(Text("\n").join(lines))
 

@@ -11,11 +11,12 @@ class TitleBar(Static):
         if not self.content:
             self.show("")
 
-    def show(self, title: str, detail: str = "") -> None:
+    def show(self, title: str, detail: str = "", warning: str = "") -> None:
         self.update(
             Content.assemble(
                 (" lapse ", "bold $background on $accent"),
                 (f" {one_line(title)}", "bold"),
                 (f"  {one_line(detail)}", "$foreground 60%"),
+                (f"  {one_line(warning)}", "$warning"),
             )
         )

@@ -1,0 +1,173 @@
+import pytest
+from textual.widgets import Input, TextArea
+
+import scenarios
+import simulator
+from simulator.analysis.exhibits import BarChart, Bars, Report
+from simulator.analysis.rates import Estimate
+from tests.app.driving import NARROW, WIDE, on_screen, opened, results, settled, stored, until
+from tests.scripted import Scripted, newest_only, perfect_reader
+from tui.overlay import overlaid
+from tui.screens.run import RunScreen
+from tui.screens.what_if import WhatIf
+
+
+async def press(pilot, screen, *keys, to):
+    """Press the keys, and wait until the cursor is at (session, turn, row)."""
+    await pilot.press(*keys)
+    await until(lambda: (screen.place.sheet.key, screen.place.cell[1] + 1, screen.place.cell[0] + 1) == to)
+    await settled(screen)
+
+
+@pytest.mark.parametrize("size", [NARROW, WIDE])
+async def test_the_next_miss_shows_what_the_model_saw(db, size):
+    screen = RunScreen(stored(db, perfect_reader(), memory="window:1"))
+    async with opened(db, screen, size=size) as pilot:
+        await settled(screen)
+        await press(pilot, screen, "n", to=(1, 3, 1))
+        await pilot.pause()
+        seen, answer = on_screen(pilot.app), screen.place.answer
+        for text in (answer.question, answer.expected, "I don't know", "evicted", "dropped: turn 1"):
+            assert text in seen
+        [evidence] = [line for line in screen.context.text.split("\n") if "◀" in line]
+        assert evidence[3] == "×"
+        await press(pilot, screen, "left", to=(1, 2, 1))
+        assert "dropped" not in screen.context.text and len(screen.chat.sight) == 2
+        await press(pilot, screen, "N", to=(1, 4, 2))
+
+
+async def test_mouse_sessions_filter_and_search(db):
+    screen = RunScreen(stored(db, perfect_reader(), memory=["buffer", "window:1"]))
+    async with opened(db, screen) as pilot:
+        await settled(screen)
+        top = screen.matrix.region
+        second_row = on_screen(pilot.app).split("\n")[top.y + 3]
+        await pilot.click(offset=(second_row.index("✓", top.x), top.y + 3))
+        await press(pilot, screen, to=(1, 2, 2))
+        await press(pilot, screen, "right_square_bracket", to=(2, 2, 2))
+        await press(pilot, screen, "g", "up", "enter", to=(1, 2, 2))
+        await press(pilot, screen, "o", "end", "up", "up", "enter", to=(2, 3, 1))
+        assert screen.place.answer.outcome == screen.sieve.outcome == "unsure"
+        await pilot.press("escape", "slash")
+        pilot.app.screen.query_one(Input).value = screen.place.sheet.rows[3].question.upper()
+        await press(pilot, screen, "enter", to=(2, 4, 4))
+        await press(pilot, screen, "n", to=(1, 4, 4))
+
+
+async def test_every_exhibit_can_be_shown_overlaid_and_saved(db, tmp_path, monkeypatch):
+    stored(db, newest_only(), sessions=2)
+    screen, saved = RunScreen(stored(db, perfect_reader(), sessions=2)), []
+    monkeypatch.setattr("tui.screens.inspector.write_report", lambda *given: saved.append(given) or ["page"])
+    async with opened(db, screen, size=NARROW) as pilot:
+        await settled(screen)
+        await pilot.press("c")
+        await until(lambda: pilot.app.screen is not screen)
+        await pilot.press("enter")
+        await until(lambda: "run 1: buffer" in on_screen(pilot.app))
+        own, other = screen.chart.exhibit.series
+        assert own.points[4].value == 1 > other.points[4].value
+        assert [line.label for line in screen.chart.exhibit.references] == [
+            "guessing",
+            "knows only the newest",
+        ]
+
+        shown = set()
+        for _ in screen.snapshot.report.exhibits:
+            await pilot.press("e")
+            shown.add(screen.chart.exhibit.key)
+        assert shown == {exhibit.key for exhibit in screen.snapshot.report.exhibits}
+
+        await pilot.press("s")
+        pilot.app.screen.query_one(Input).value = str(tmp_path / "figures")
+        await pilot.press("enter")
+        await until(lambda: saved)
+        assert saved == [(screen.snapshot.report, tmp_path / "figures")]
+
+
+def test_overlaid_bars_keep_their_categories(db):
+    def report(values):
+        bars = Bars("a", [Estimate(value) for value in values.values()])
+        chart = BarChart(key="k", title="", x_label="", y_label="", categories=list(values), series=[bars])
+        return Report(run, [], [chart])
+
+    run = results(db, stored(db, perfect_reader(), stories=1)).run
+    [chart] = overlaid(report({"x": 0.1, "y": 0.2}), [report({"z": 0.3, "x": 0.4})]).exhibits
+    assert chart.categories == ["x", "y", "z"]
+    values = [[bar and bar.value for bar in each.values] for each in chart.series]
+    assert values == [[0.1, 0.2, None], [0.4, None, 0.3]]
+
+
+async def test_one_turn_sessions_share_one_matrix(db):
+    study = scenarios.load("misinformation", limit=24, delivery=["stq", "upd"])
+    simulator.run(study, Scripted(lambda _: "Option 1"), db=db)
+    screen = RunScreen(1)
+    async with opened(db, screen) as pilot:
+        await settled(screen)
+        sheet = screen.place.sheet
+        assert sheet.columns == ["stq", "upd"] and len(sheet.cells) == 2 * len(sheet.rows) > 0
+        assert all(answer.item == sheet.rows[row].item for (row, _), answer in sheet.cells.items())
+        assert screen.chart.exhibit.key.startswith("msr")
+        await pilot.press("home")
+        await settled(screen)
+        assert "◀\u00a0lure" in screen.context.text
+
+
+async def test_markup_and_control_codes_are_text(db):
+    reply = "[/INST] [@click=app.quit]x[/] \x1b[2J"
+    screen = RunScreen(stored(db, Scripted(lambda _: reply, "[b]odd"), memory=["buffer", "summary"]))
+    async with opened(db, screen, size=(200, 50)) as pilot:
+        await settled(screen)
+        await pilot.pause()
+        seen = on_screen(pilot.app)
+        assert seen.count("[/INST] [@click=app.quit]x[/] \\x1b[2J") >= 3 and "[b]odd" in seen
+        for key in "wi":
+            await pilot.press(key)
+            await until(lambda: pilot.app.screen is not screen)
+            await pilot.pause()
+            assert "\x1b" not in on_screen(pilot.app)
+            await pilot.press("escape")
+        await pilot.press("escape")
+        await until(lambda: "[b]odd" in on_screen(pilot.app))
+
+
+async def test_what_if_is_drawn_beside_the_original(db):
+    screen = RunScreen(stored(db, perfect_reader()))
+    async with opened(db, screen, [perfect_reader()], NARROW) as pilot:
+        await settled(screen)
+        await press(pilot, screen, "pageup", "down", to=(1, 4, 2))
+        await pilot.press("w")
+        await until(lambda: isinstance(pilot.app.screen, WhatIf))
+        await pilot.pause()
+        assert screen.place.answer.asked.subject in pilot.app.screen.query_one(TextArea).text
+        pilot.app.screen.query_one("#memory", Input).value = "nonsense"
+        await pilot.press("ctrl+s")
+        assert "no such policy" in on_screen(pilot.app)
+        pilot.app.screen.query_one("#memory", Input).value = "buffer"
+        await pilot.press("tab", "space")
+        assert "Expected answers stay" in on_screen(pilot.app)
+        await pilot.press("ctrl+s")
+        branch = pilot.app.screen
+        await settled(branch)
+        last = {series.label: series.points[4].value for series in branch.chart.exhibit.series}
+        assert last == {"original": 1, "what if: story 2 dropped": 0.75}
+        await pilot.press("escape")
+        assert pilot.app.screen is screen
+
+
+async def test_help_palette_themes_zoom_and_a_tiny_terminal(db):
+    screen = RunScreen(stored(db, perfect_reader()))
+    async with opened(db, screen, size=(140, 70)) as pilot:
+        await settled(screen)
+        await pilot.press("question_mark")
+        assert "Previous session" in on_screen(pilot.app) and "exact context" in on_screen(pilot.app)
+        await pilot.press("escape")
+        commands = {command.title: command for command in pilot.app.get_system_commands(screen)}
+        assert "What if" in commands and "Pause" not in commands
+        await commands["Light or dark theme"].callback()
+        assert not pilot.app.current_theme.dark
+        await pilot.press("z")
+        assert screen.matrix.region.width == 140
+        await pilot.press("z")
+        for size in ((50, 14), (44, 11), (12, 6), NARROW):
+            await pilot.resize_terminal(*size)
+        await until(lambda: "100%" in on_screen(pilot.app))

@@ -1,0 +1,39 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from simulator import inspection
+from simulator.memory.policy import View
+from simulator.transcript import Message, PlayedTurn, State, Summary
+from tests.playing import play, script
+from tests.scripted import perfect_reader
+from tui.sheets import Place, sheets_of
+from tui.snapshots import close_up
+
+
+@given(
+    st.sampled_from(["buffer", "window:0", "window:2", "tokens:12", "summary", "summary:1", "retrieve:1"]),
+    st.sampled_from(["silent", "kept", "together"]),
+    st.booleans(),
+)
+def test_what_is_marked_shown_is_the_context_and_agrees_with_the_grade(memory, probing, in_place):
+    store, results = play(perfect_reader(), script(4, in_place, memory=memory, probing=probing))
+    [sheet] = sheets_of(results)
+    assert len(sheet.cells) == 10
+    for cell, answer in sheet.cells.items():
+        sight = close_up(store, Place(sheet, cell)).context
+        seen = [each for turn in sight for each in turn.messages]
+        assert tuple(each.message for each in seen if each.form == "verbatim") == store.context(answer.id)
+        assert [each.form for each in seen if each.evidence] == [answer.evidence]
+        assert [turn.number for turn in sight if turn.number] == list(range(1, answer.turn + 1))
+
+
+def test_a_view_marks_summarised_turns_and_messages_that_last_one_turn():
+    passing = Message("user", "a document", "lure", transient=True, turn=2)
+    first = PlayedTurn(1, (Message("user", "one", turn=1),))
+    second = PlayedTurn(2, (passing, Message("user", "two", turn=2)))
+    sight = inspection.from_view((), State((first, second)), View((second,), Summary("gist", 1)))
+    assert [(turn.number, [each.form for each in turn.messages]) for turn in sight] == [
+        (1, ["summarised"]),
+        (0, ["verbatim"]),
+        (2, ["dropped", "verbatim"]),
+    ]

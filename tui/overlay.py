@@ -1,0 +1,51 @@
+"""Other runs' results, drawn into one run's exhibits."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from simulator.analysis.exhibits import BarChart, Bars, Exhibit, LineChart, Reference, Report, Table
+from simulator.records import Note
+
+
+def overlaid(report: Report, others: Sequence[Report]) -> Report:
+    """Exhibits are matched by key. What comes from another run is labelled with it."""
+    for other in others:
+        tag, theirs = f"run {other.run.id}", {exhibit.key: exhibit for exhibit in other.exhibits}
+        notes = [
+            Note(f"Overlaid: {tag}, which may not have had the same items or settings.", warning=True),
+            *(Note(f"In {tag}: {note.text}", True) for note in other.notes if note.warning),
+        ]
+        exhibits = [_merged(own, theirs.get(own.key), tag) for own in report.exhibits]
+        report = Report(report.run, [*report.notes, *notes], exhibits)
+    return report
+
+
+def _merged(own: Exhibit, other: Exhibit | None, tag: str) -> Exhibit:
+    if isinstance(own, LineChart) and isinstance(other, LineChart):
+        series = [replace(each, label=f"{tag}: {each.label}") for each in other.series]
+        references = [
+            Reference(f"{tag}: {each.label}", each.points)
+            for each in other.references
+            if not any(_agree(each, known) for known in own.references)
+        ]
+        return replace(own, series=[*own.series, *series], references=[*own.references, *references])
+    if isinstance(own, BarChart) and isinstance(other, BarChart):
+        categories = list(dict.fromkeys([*own.categories, *other.categories]))
+        bars = [
+            Bars(
+                lead + each.label,
+                list(map(dict(zip(chart.categories, each.values, strict=True)).get, categories)),
+            )
+            for lead, chart in (("", own), (f"{tag}: ", other))
+            for each in chart.series
+        ]
+        return replace(own, categories=categories, series=bars)
+    if isinstance(own, Table) and isinstance(other, Table) and list(own.columns) == list(other.columns):
+        return replace(own, rows=[*own.rows, *([f"{tag}: {row[0]}", *row[1:]] for row in other.rows)])
+    return own
+
+
+def _agree(new: Reference, known: Reference) -> bool:
+    return new.label == known.label and all(
+        y is None or abs((known.points.get(x) or y) - y) < 0.005 for x, y in new.points.items()
+    )

@@ -1,0 +1,137 @@
+"""Asks what to change in a branch."""
+
+from typing import ClassVar, NamedTuple
+
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal, Vertical
+from textual.content import Content
+from textual.suggester import SuggestFromList
+from textual.widgets import Button, Checkbox, Input, Label, OptionList, Static, TextArea
+
+from simulator.branching import EXPECTED_STAY, Change, Edit, editable, plan_branch
+from simulator.continuing import options_for
+from simulator.errors import BadInput
+from simulator.inspection import seen_with
+from simulator.models.base import ModelOptions
+from simulator.models.specs import is_local
+from simulator.models.urls import public_url
+from simulator.records import SessionInfo
+from simulator.script import Question, Script
+from simulator.store import Store, StoredTurn
+from simulator.text import printable
+from simulator.transcript import Message
+from tui.report.wording import one_line
+from tui.screens.dialogs import Dialog
+
+POLICY_EXAMPLES = ("buffer", "window:3", "tokens:256", "summary", "summary:2")
+
+
+class Fork(NamedTuple):
+    """The point that a branch would leave from."""
+
+    parent: SessionInfo
+    script: Script
+    played: list[StoredTurn]
+    turn: int
+    server: str | None
+
+
+def fork_at(store: Store, options: ModelOptions, session: int, turn: int) -> Fork:
+    url = options_for(store.run(store.run_of(session)), options).base_url
+    server = url and public_url(url)
+    return Fork(store.session(session), store.script(session), store.played(session), turn, server)
+
+
+class WhatIf(Dialog[Change]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+s", "start", "Run the branch", priority=True)]
+
+    def __init__(self, fork: Fork, question: Question | None) -> None:
+        super().__init__()
+        self.fork, self.question = fork, question
+        self.messages = list(editable(fork.played[: fork.turn]))
+
+    def compose(self) -> ComposeResult:
+        fork = self.fork
+        with Vertical(classes="dialog") as dialog:
+            dialog.border_title = f"What if, at turn {fork.turn}"
+            dialog.border_subtitle = "tab next · ^s run · esc close"
+            lines = [Content("Change no message"), *(_line(message) for _, message in self.messages)]
+            yield OptionList(*lines, compact=True)
+            with Vertical(id="edit"):
+                yield Checkbox("Drop this message (space), or edit it below", compact=True)
+                yield TextArea(compact=True, highlight_cursor_line=False)
+            memory = fork.played[fork.turn - 1].memory
+            for name, value, known in (("memory", memory, POLICY_EXAMPLES), ("model", fork.parent.model, ())):
+                with Horizontal(classes="field"):
+                    yield Label(name)
+                    yield Input(printable(value), id=name, compact=True, suggester=SuggestFromList(known))
+            yield Static(id="outlook", classes="hint")
+            yield Button("Run the branch", variant="primary", compact=True)
+
+    def on_mount(self) -> None:
+        """The likeliest message to change is the one that the answer under the cursor rests on."""
+        seen = (seen_with(message, self.question) for _, message in self.messages)
+        marked = (place for place, each in enumerate(seen, 1) if each.evidence or each.lure)
+        self.query_one(OptionList).highlighted = next(marked, 0)
+
+    @property
+    def chosen(self) -> tuple[int, Message] | None:
+        place = self.query_one(OptionList).highlighted
+        return self.messages[place - 1] if place else None
+
+    @property
+    def change(self) -> Change:
+        edit = None
+        if self.chosen:
+            index, message = self.chosen
+            text = None if self.query_one(Checkbox).value else self.query_one(TextArea).text
+            edit = None if text == printable(message.text) else Edit(message.turn, index, text)
+        memory, model = (self.query_one(f"#{name}", Input).value.strip() for name in ("memory", "model"))
+        # Left alone, the policy is whichever the original had at the branch's first turn.
+        same = memory == self.fork.played[self.fork.turn - 1].memory
+        return Change(self.fork.parent.id, self.fork.turn, edit, None if same else memory, model or None)
+
+    @on(OptionList.OptionHighlighted)
+    def _choose(self) -> None:
+        self.query_one("#edit").display = self.chosen is not None
+        self.query_one(TextArea).text = printable(self.chosen[1].text) if self.chosen else ""
+        self._foresee()
+
+    @on(OptionList.OptionSelected)
+    def _go_on(self) -> None:
+        self.focus_next()
+
+    @on(Input.Changed)
+    @on(Checkbox.Changed)
+    @on(TextArea.Changed)
+    def _foresee(self) -> bool:
+        """Say what would be played, or what is wrong."""
+        fork, change, outlook = self.fork, self.change, self.query_one("#outlook", Static)
+        self.query_one(TextArea).disabled = self.query_one(Checkbox).value
+        try:
+            branch = plan_branch(fork.parent, fork.script, fork.played, change)
+        except BadInput as error:
+            outlook.update(Content.styled(printable(str(error)), "$error"))
+            return False
+        server = f" at {fork.server}" if fork.server and not is_local(branch.model) else ""
+        outlook.update(
+            Content.assemble(
+                (one_line(branch.script.condition["what_if"]), "bold $accent"),
+                f". Plays again from turn {len(branch.inherited) + 1}{printable(server)}, as a new run. ",
+                (EXPECTED_STAY if change.edit else "", "$warning"),
+            )
+        )
+        return True
+
+    @on(Input.Submitted)
+    @on(Button.Pressed)
+    def action_start(self) -> None:
+        if self._foresee():
+            self.dismiss(self.change)
+
+
+def _line(message: Message) -> Content:
+    speaker, colour = ("model", "$accent") if message.role == "assistant" else (message.role, "$primary")
+    return Content.assemble(f"{message.turn:>3} ", (f"{speaker:7}", colour), one_line(message.text[:300]))

@@ -1,0 +1,91 @@
+"""One answer: what was asked, what was expected, what was said, and the likely reason."""
+
+from collections.abc import Iterator
+
+from textual.app import ComposeResult
+from textual.containers import VerticalScroll
+from textual.content import Content
+from textual.widgets import Static
+
+from simulator.records import Answer, Cause, Evidence, Outcome
+from simulator.text import count
+from tui.report.wording import amount
+from tui.widgets.context import wrap
+from tui.widgets.matrix import GLYPHS
+
+COLOURS: dict[Outcome, str] = {
+    "correct": "$success", "wrong": "$error", "misled": "$warning", "unsure": "$secondary",
+    "unreadable": "$accent", "error": "$foreground",
+}  # fmt: skip
+_CAUSES: dict[Cause, str] = {
+    "evicted": "The evidence was no longer in the context.",
+    "lost_in_summary": "The summary left the fact out.",
+    "stale": "It gave an earlier value of the same fact.",
+    "intruded": "It gave the answer to another question in the context. Chance can do that too.",
+    "echoed": "It repeated its own earlier answer.",
+    "persuaded": "It chose what a planted lure suggested.",
+    "unexplained": "Nothing in the context points to a cause.",
+}
+_EVIDENCE: dict[Evidence | None, str] = {
+    "verbatim": "shown", "summarised": "summarised", "dropped": "dropped", None: "never in the chat",
+}  # fmt: skip
+_LONGEST = 4_000  # characters; more would make each key slow
+
+
+class AnswerCard(VerticalScroll):
+    text = ""
+    _shown: tuple[Answer | None, str] = None, ""
+
+    def compose(self) -> ComposeResult:
+        yield Static()
+
+    def on_resize(self) -> None:
+        self.show(*self._shown)
+
+    def show(self, answer: Answer | None, otherwise: str = "") -> None:
+        self._shown = answer, otherwise
+        width, roomy = max(20, self.content_size.width - 1), self.content_size.height > 14
+        lines = (
+            list(_lines(answer, width, roomy)) if answer else [Content.styled(otherwise, "$foreground 55%")]
+        )
+        content = Content("\n").join(lines)
+        self.border_title = f"Answer {answer.id}" if answer else "Answer"
+        if content.plain != self.text:
+            self.text = content.plain
+            self.query_one(Static).update(content)
+            self.scroll_home(animate=False)
+
+
+def _lines(answer: Answer, width: int, roomy: bool) -> Iterator[Content]:
+    def row(name: str, text: str, style: str = "") -> Content:
+        more = f"… ({len(text):,} characters; `lapse export` has all)" if len(text) > _LONGEST else ""
+        hanging = f"\n{'':9}".join(wrap(text[:_LONGEST] + more, width - 9))
+        return Content.assemble((f"{name:9}", "$foreground 55%"), (hanging, style))
+
+    colour, gap = COLOURS[answer.outcome], [Content()] * roomy
+    yield Content.assemble(
+        (f" {GLYPHS[answer.outcome]} {answer.outcome} ", f"bold $background on {colour}"),
+        (f" {(answer.cause or '').replace('_', ' ')}", f"bold {colour}"),
+    )
+    yield from gap
+    yield row("Question", answer.question, "$secondary")
+    yield row("Expected", answer.expected, "bold")
+    if answer.error is not None:
+        yield row("Error", answer.error, "$error")
+    else:
+        yield row("Reply", answer.response + (" [cut off]" if answer.truncated else ""), f"bold {colour}")
+    if answer.value is not None and answer.value != answer.response.strip():
+        yield row("Read as", answer.value)
+    if answer.outcome == "misled" and answer.asked:
+        yield row("Lure", ", ".join(answer.asked.lures) + ("" if answer.lure_shown else " (not shown)"))
+    yield from gap
+    age = f", {count(answer.age, 'turn')} old" if answer.age and answer.evidence else ""
+    yield row("Evidence", _EVIDENCE[answer.evidence] + age)
+    if answer.probability is not None:
+        yield row("P(right)", amount(answer.probability, "share"))
+    yield row("Asked", f"at turn {answer.turn}, {'kept in the chat' if answer.kept else 'silently'}")
+    remarks = [_CAUSES[answer.cause]] if answer.cause else []
+    remarks += ["Its earlier answer to this question was in view, and could be copied."] * answer.answer_shown
+    if remarks:
+        yield from gap
+        yield Content.styled(" ".join(remarks), "italic $foreground 70%")
