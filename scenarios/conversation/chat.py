@@ -17,12 +17,12 @@ from scenarios.conversation.snapshot import Snapshot, take_snapshot
 from scenarios.conversation.stories import STORY_KEYS, next_stories, story_supply
 from scenarios.conversation.tracking import Fault, Tracker, limited
 from scenarios.loading import load_variants
+from simulator.branching import valid_memory
 from simulator.driver import Driver, Session
 from simulator.engine import step
 from simulator.errors import BadInput, Halted, LapseError
 from simulator.files import MEGABYTE, read_text
 from simulator.grading import Graded
-from simulator.memory import normalise
 from simulator.records import Note, Results, RunInfo
 from simulator.retrieval import open_index
 from simulator.script import Script, Turn
@@ -151,10 +151,7 @@ class Chat:
 
     def set_policy(self, memory: str) -> None:
         """From the next turn on. A waiting turn is tried again under it."""
-        try:
-            memory = normalise(memory)
-        except ValueError as error:
-            raise BadInput(f"'{memory}': {error}") from None
+        memory = valid_memory(memory)
         # A missing vocabulary or retriever shows before the change is made.
         if memory.startswith("tokens"):
             self.driver.model.count_tokens("")
@@ -232,9 +229,8 @@ class Chat:
     def _rewrite(self, keep: int, memory: str, waiting: Sequence[Turn] = ()) -> None:
         """Keep so many turns. The calls of later ones go too, or they would count in the next one's cost."""
         with self.store.writing():
-            for session in self.store.sessions(self.run).values():
-                if session.parent == self._id and (session.branch_turn or 0) > keep + 1:
-                    raise BadInput(f"Turn {keep + 1} cannot be taken back: a what-if branch builds on it.")
+            if keep < self.store.turns_built_on(self._id):
+                raise BadInput(f"Turn {keep + 1} stays, since a what-if branch builds on it.")
             self.store.take_back(self._id, keep + 1)
             self.store.set_setup(self._id, replace(self._session.script.setup, memory=memory))
             for number, turn in enumerate(waiting, keep + 1):

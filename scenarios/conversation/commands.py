@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from scenarios.conversation.chat import Chat
+from scenarios.conversation.planting import USAGE, plant, speakers
 from simulator.errors import BadInput, suggest
 from simulator.grading import Graded
 from simulator.memory import POLICIES
@@ -125,13 +126,14 @@ def _help(chat: Chat, argument: str) -> Done:
 COMMANDS = {
     command.name: command
     for command in (
-        Command("story", "[N]", "Tell a short story, or N of them", _story),
+        Command("story", "[N]", "Tell one or N short stories", _story),
         Command("fact", "FACT | QUESTION | ANSWER", "State a fact, and track it", _fact),
         Command("file", "PATH [| QUESTION | ANSWER]", "Send a text file", _file, paths),
-        Command("policy", "POLICY", "Change what the model is shown", _policy, policies),
-        Command("probe", "", "Ask every tracked question now", _probe),
+        Command("plant", USAGE, "Plant a false document", lambda c, text: plant(c, parts(text)), speakers),
+        Command("policy", "POLICY", "Change what the model sees", _policy, policies),
+        Command("probe", "", "Ask all questions now", _probe),
         Command("undo", "", "Take back a turn or a policy", lambda chat, _: Done(chat.undo())),
-        Command("retry", "", "Go on after a failure or a stop", lambda chat, _: chat.retry()),
+        Command("retry", "", "Go on after a failure", lambda chat, _: chat.retry()),
         Command("save", "[PATH]", "Write a file for lapse run", _save, paths),
         Command("help", "", "List the commands", _help),
         Command("quit", "", "Leave; the chat is kept", lambda chat, _: Done(leave=True)),
@@ -171,6 +173,6 @@ def completions(line: str) -> list[Completion]:
     name, argument = split
     if not argument and not line[-1].isspace():
         commands = [command for command in COMMANDS.values() if command.name.startswith(name)]
-        return [Completion(f"/{c.name}{' ' * bool(c.usage)}", c.heading, c.help) for c in commands]
+        return [Completion(f"/{c.name}{' ' * bool(c.usage)}", f"/{c.name}", c.help) for c in commands]
     found = COMMANDS[name].complete(argument) if name in COMMANDS else []
     return [Completion(f"/{name} {each}", each) for each in found if each != argument]

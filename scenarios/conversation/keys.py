@@ -15,6 +15,12 @@ def _as_list(value: Any) -> Any:
     return () if value is None else value if isinstance(value, list | tuple) else (value,)
 
 
+def _as_texts(value: Any) -> Any:
+    if isinstance(value, str) and "," in value:
+        raise ValueError(f'for several, write [{value}]; for one that holds a comma, ["{value}"].')
+    return _as_list(value)
+
+
 def _not_blank(text: str) -> str:
     if not text.strip():
         raise ValueError("it is blank. Write some text.")
@@ -22,7 +28,7 @@ def _not_blank(text: str) -> str:
 
 
 Text = Annotated[str, AfterValidator(_not_blank)]
-Texts = Annotated[tuple[Text, ...], BeforeValidator(_as_list)]
+Texts = Annotated[tuple[Text, ...], BeforeValidator(_as_texts)]
 TurnNumbers = Annotated[tuple[int, ...], BeforeValidator(_as_list)]
 
 

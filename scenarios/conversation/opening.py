@@ -10,6 +10,7 @@ from scenarios.conversation.settings import ChatSettings
 from scenarios.conversation.stories import STORY_KEYS, story_supply
 from scenarios.documents import Document
 from scenarios.loading import load_variants
+from simulator.continuing import options_for
 from simulator.driver import Driver
 from simulator.errors import BadInput
 from simulator.models.base import ModelOptions
@@ -75,6 +76,8 @@ def stored_settings(store: Store, run: int, options: ModelOptions) -> ChatSettin
 def open_chat(store: Store, models: LoadedModels, chat: ChatSettings | int) -> Iterator[Chat]:
     """A new chat with these settings, or the stored run with this id. Nobody else can open it meanwhile."""
     settings = stored_settings(store, chat, models.options) if isinstance(chat, int) else chat
+    if isinstance(chat, int):
+        models.options = options_for(store.run(chat), models.options)
     with closing(models):
         prepare(store, models, [settings.model, *settings.helpers])
         with store.writing():

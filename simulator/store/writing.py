@@ -77,7 +77,8 @@ class Store(Reader):
     def remove_if_empty(self, run: int) -> None:
         """A run without a single turn would only hide the newest one that has results."""
         with self.writing():
-            sql = "SELECT 1 FROM sessions JOIN turns ON session = sessions.id WHERE run = ?"
+            sql = """SELECT 1 FROM sessions WHERE run = ?
+                     AND (id IN (SELECT session FROM turns) OR id IN (SELECT parent FROM sessions))"""
             if self.database.value(sql, run) is None:
                 self.database.execute("DELETE FROM notes WHERE run = ?", run)
                 self.database.execute("DELETE FROM sessions WHERE run = ?", run)
@@ -207,6 +208,10 @@ class Store(Reader):
                 self.database.insert("answers", **columns)
             cost = self.database.value(_COST, session, played.number)
             self._set_played(session, StoredTurn(played, memory, state.summary), cost)
+
+    def turns_built_on(self, session: int) -> int:
+        """How many of its turns a branch has inherited. Their answers count in that branch too."""
+        return self.database.value("SELECT max(branch_turn) - 1 FROM sessions WHERE parent = ?", session) or 0
 
     def take_back(self, session: int, first: int) -> None:
         """Remove this turn and all after it, as if they had never been planned."""

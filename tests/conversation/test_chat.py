@@ -5,9 +5,12 @@ import pytest
 
 from scenarios.conversation.chat import Stalled, is_chat
 from scenarios.conversation.commands import completions, perform
+from simulator.branching import Change, run_branch
 from simulator.errors import BadInput, Stopped
 from simulator.models.base import ModelOptions
+from simulator.models.loaded import LoadedModels
 from simulator.store import Store
+from simulator.watcher import Watcher
 from tests.conversation.chatting import chatting, settings_for, unreliable
 from tests.scripted import perfect_reader, text_of
 
@@ -123,6 +126,18 @@ def test_undo_goes_back_through_turns_and_policies_even_after_reopening(db):
         type_in(chat, "/undo", "/undo")
         assert chat.snapshot().tracked == []
         with pytest.raises(BadInput, match="nothing to undo"):
+            chat.undo()
+
+
+def test_a_turn_that_a_branch_builds_on_is_not_taken_back(db):
+    model = perfect_reader()
+    with chatting(db, model) as chat:
+        type_in(chat, MARY, "a")
+        run_branch(
+            Change(1, 2, memory="window:0"), chat.store, LoadedModels(ModelOptions(), Watcher(), model)
+        )
+        assert chat.undo() == "Took back turn 2."
+        with pytest.raises(BadInput, match="Turn 1 stays"):
             chat.undo()
 
 

@@ -145,6 +145,7 @@ ASKED = "  - user: Hi\n    probes:\n      - question: What\n        answer: it\n
         (ASKED + "        lures: that", 13, "plants no lure"),
         (ASKED + "        lures: that\n        lure_turns: 1", 16, "holds no lure"),
         (ASKED + "        lures: IT\n        lure_turns: []", 15, "both a right answer and a lure"),
+        (ASKED + "        aliases: a, b", 15, r"for several, write \[a, b\]"),
         (ASKED + "        reader: nummer", 15, "Did you mean 'number'"),
         (ASKED + "        alias: that", 15, "Did you mean 'aliases'"),
         (ASKED + "      - {question: What, answer: it}", 15, "given twice"),

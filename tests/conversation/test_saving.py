@@ -141,3 +141,19 @@ def test_any_turn_survives_saving(turns):
     played = [first.add(turn) for turn in turns]
     written = parse(scenario_text({"reply_tokens": 9}, played, ""), "saved", True).value["turns"]
     assert [second.add(second.read(TurnKeys.model_validate(keys))) for keys in written] == played
+
+
+@pytest.mark.model
+def test_a_real_model_answers_a_saved_chat_as_it_did_live(tmp_path, small_model):
+    db, path = tmp_path / "db", tmp_path / "saved.yaml"
+    with chatting(db, small_model, reply_tokens=8, max_tokens=6) as chat:
+        for line in ("/fact My cat is Miso. | What is my cat called? | Miso", "Hm", "/undo", "/story"):
+            perform(chat, line)
+        chat.save(path)
+    simulator.run(scenarios.load(path), small_model, db=db)
+    live, replayed = (
+        [(r["context"], r["response"]) for r in simulator.export(run, db=db, with_context=True)]
+        for run in (1, 2)
+    )
+    assert len(live) == 3
+    assert replayed == live
