@@ -13,7 +13,7 @@ from pydantic_core import ErrorDetails
 from scenarios.documents import Document, Place, normal_key, parse
 from scenarios.registry import STUDIES, study_named
 from simulator.errors import BadInput, suggest
-from simulator.files import MEGABYTE, read_text
+from simulator.files import MEGABYTE, read_text, user_path
 from simulator.scenario import Scenario, Variant
 from simulator.settings import Settings
 
@@ -71,7 +71,7 @@ def load_variants(
 
 
 def _read_file(name: str) -> Document:
-    path = Path(name).expanduser()
+    path = user_path(name)
     if not path.suffix and len(path.parts) <= 1 and not path.is_file():
         raise BadInput(f"'{name}' is neither a built-in scenario nor a file. {suggest(name, STUDIES)}")
     return parse(read_text(path, MAX_FILE_BYTES), str(path), is_file=True)
@@ -92,7 +92,7 @@ def _located(value: Any, document: Document) -> Any:
         return [_located(part, document) for part in value]
     if not value or not isinstance(value, str):
         return value
-    return str(Path(document.source if document.is_file else ".").parent / Path(value).expanduser())
+    return str(Path(document.source if document.is_file else ".").parent / user_path(value))
 
 
 def _variants(kind: type[Settings], given: Mapping[str, _Given], name: str) -> list[Variant[Settings]]:

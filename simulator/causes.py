@@ -7,6 +7,8 @@ from simulator.readers import Reading, mentions
 from simulator.records import Cause
 from simulator.script import Question
 
+_SMALL_WORDS = {"a", "an", "the", "in", "to", "of", "is", "was", "story"}
+
 
 def cause_of(reading: Reading, question: Question, context: Context) -> Cause | None:
     """The first cause that fits, in order of precedence."""
@@ -44,6 +46,11 @@ def _summary_lost(question: Question, context: Context) -> bool:
         if message.kind == "fact"
     )
     terms = [term for term in (question.subject, question.expected) if term and mentions(evidence, term)]
+    if not terms:  # the answer was derived, so what can be missed is what the question asks about
+        named = [word for word in re.findall(r"\w+", question.text) if mentions(evidence, word)]
+        return not all(
+            mentions(context.summary.text, word) for word in named if word.lower() not in _SMALL_WORDS
+        )
     if _in_one_sentence(terms, evidence):
         return not _in_one_sentence(terms, context.summary.text)
     return not all(mentions(context.summary.text, term) for term in terms)

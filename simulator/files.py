@@ -1,6 +1,7 @@
 """The one place where a user's text file is opened."""
 
 import codecs
+import os
 from pathlib import Path
 
 from simulator.errors import BadInput
@@ -14,6 +15,11 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
+
+
+def user_path(text: str | Path) -> Path:
+    """With `~` expanded. Unlike `Path.expanduser`, it does not raise for an unknown `~name`."""
+    return Path(os.path.expanduser(text))  # noqa: PTH111
 
 
 def read_text(path: Path, max_bytes: int) -> str:

@@ -28,7 +28,8 @@ class Graded(NamedTuple):
 
 def grade(question: Question, text: str, reply: Reply, context: Context, call: str, kept: bool) -> Graded:
     """`text` is the part of the reply that answers this question, or the verdict of its judge."""
-    reading = Reading("error", None) if reply.error is not None else reading_of(text, question)
+    cut_off = reply.truncated and reply.text.rstrip().endswith(text.rstrip())
+    reading = Reading("error", None) if reply.error is not None else reading_of(text, question, cut_off)
     return Graded(
         question,
         call,
@@ -44,8 +45,8 @@ def grade(question: Question, text: str, reply: Reply, context: Context, call: s
     )
 
 
-def reading_of(text: str, question: Question) -> Reading:
-    reading = read(text, question)
+def reading_of(text: str, question: Question, cut_off: bool = False) -> Reading:
+    reading = read(text, question, cut_off)
     return Reading("unsure", None) if question.meaning_of(reading.value) == "unsure" else reading
 
 

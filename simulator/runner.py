@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from simulator.driver import Driver
-from simulator.errors import LapseError, Stopped
+from simulator.errors import BadInput, LapseError, Stopped
 from simulator.models.loaded import LoadedModels
 from simulator.models.specs import check_exists, check_options
 from simulator.models.urls import public_url
@@ -44,6 +44,8 @@ def run_scenario(scenario: Scenario[Settings], store: Store, models: LoadedModel
 def prepare(store: Store, models: LoadedModels, specs: Sequence[str]) -> None:
     """Load the first model, after finding all that can be found wrong without it."""
     check_options(models.options, list(specs))
+    if store.database.path.name == ":memory:":
+        raise BadInput("A run in :memory: would be lost when it ends. Name a file with --db.")
     with store.writing():  # fails if the database is locked
         pass
     for spec in dict.fromkeys(specs[1:]).keys() - models.given.keys():

@@ -121,6 +121,8 @@ def test_a_key_reaches_neither_the_database_nor_the_output(lapse, tmp_path, monk
         (("run", "babi", "--base-url", "http://127.0.0.1:1/v1"), "Add --model openai:NAME"),
         (("run", "babi", "--dtype", "float23"), "Did you mean 'float32'?"),
         (("run", "babi", "--context-window", "0"), "above 0"),
+        (("run", "babi", "--set", "data=~nobody-here/x"), "no such file"),
+        (("run", "babi", "--db", ":memory:"), "would be lost"),
         (("report",), "no such database"),
         (("data", "babl"), "babi"),
     ],

@@ -266,3 +266,22 @@ def test_another_model_may_write_the_summaries():
     assert [request.purpose for request in writer.requests] == ["summary"]
     assert find(results, 2, "Ann").value == "attic"
     assert set(results.run.models) == {"perfect", "writer"}
+
+
+@pytest.mark.parametrize(
+    ("text", "outcome"),
+    [
+        ("Based on the information provided, Ann is", "unreadable"),
+        ("Ann's last known location is the", "unreadable"),
+        ("Ann went to the kitchen, then to the", "unreadable"),
+        ("Ann was in the kitchen before she", "unreadable"),
+        ("Ann is in the kitchen because she", "correct"),
+        ("kitchen. Bob left, then", "correct"),
+        ("Ann is in the garden since", "wrong"),
+        ("park. That is where", "wrong"),
+    ],
+)
+def test_a_reply_that_was_cut_off_before_its_answer_has_none(text, outcome):
+    _, results = play(Scripted(lambda request: Reply(text, truncated=True)), script(1))
+
+    assert [(answer.outcome, answer.truncated) for answer in results.answers] == [(outcome, True)]

@@ -1,7 +1,9 @@
 """Deals stories to sessions, through the screen that asks each one alone."""
 
+from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
+from statistics import fmean
 from typing import NamedTuple
 
 from scenarios.babi.renaming import Cast
@@ -16,6 +18,8 @@ from simulator.text import count
 # Generated stories never run out, so a model that solves next to none must be given up on.
 TRIES_PER_STORY = 20
 SPARE_TRIES = 100
+# From this many stories on, answers seldom agree this much more often than chance by accident.
+LOPSIDED_FROM, LOPSIDED_BY = 16, 0.1
 
 
 class Dealt(NamedTuple):
@@ -48,9 +52,18 @@ class Dealer:
         )
         return text + (f" {self.too_long:,} did not fit the model's context." if self.too_long else "")
 
-    @property
-    def by_luck(self) -> bool:
-        return no_better_than_chance(self.passed, self.chances)
+    def doubts(self, kept: list[Story]) -> Iterator[str]:
+        """Ways in which the screen itself may shape the results."""
+        if kept and no_better_than_chance(self.passed, self.chances):
+            yield "Guessing could have passed the screen as often."
+        if len(kept) >= LOPSIDED_FROM:
+            counts = Counter(story.question.expected for story in kept).values()
+            alike = sum(n * (n - 1) for n in counts) / (len(kept) * (len(kept) - 1))
+            if alike > fmean(story.question.chance or 0.0 for story in kept) + LOPSIDED_BY:
+                yield (
+                    f"The screen favoured some answers: two kept stories share theirs {alike:.0%} of "
+                    "the time. Guessing scores about that here, above its reference line."
+                )
 
     def _hand(self, cast: Cast, size: int, separate_sources: bool) -> list[Dealt]:
         hand: list[Dealt] = []

@@ -12,6 +12,7 @@ from scenarios.babi.stories import Story
 from scenarios.babi.tasks import Form, Kind
 from simulator.errors import BadInput
 from simulator.files import MEGABYTE, read_text
+from simulator.readers import mentions
 from simulator.script import Question
 
 MAX_BYTES = 10 * MEGABYTE
@@ -53,7 +54,7 @@ def read_stories(path: Path, task: int | None = None) -> list[Story]:
     for asking, story in zip(askings, stories, strict=True):
         answers.setdefault(asking.form.kind, Counter())[story.question.expected] += 1
     choices = {kind: _choices(path, kind, counts, places) for kind, counts in answers.items()}
-    chances = {kind: _chance(kind, counts) for kind, counts in answers.items()}
+    chances = {kind: _chance(counts) for kind, counts in answers.items()}
     _check_objects(path, stories, places.union(answers.get(tasks.PLACE, ())))
     return [
         _with_candidates(story, kind, choices[kind], chances[kind])
@@ -203,10 +204,9 @@ def _choices(path: Path, kind: Kind, answers: Counter[str], places: set[str]) ->
     return tuple(sorted(choices))
 
 
-def _chance(kind: Kind, answers: Counter[str]) -> float:
-    """How often another story's answer happens to be right. A renamed one never is."""
-    shared = [times for answer, times in answers.items() if not kind.renamed or answer == tasks.NOTHING]
-    return sum(times**2 for times in shared) / answers.total() ** 2
+def _chance(answers: Counter[str]) -> float:
+    """How often another story's answer happens to be right."""
+    return sum(times**2 for times in answers.values()) / answers.total() ** 2
 
 
 def _with_candidates(story: Story, kind: Kind, choices: tuple[str, ...], chance: float) -> Story:
@@ -217,6 +217,9 @@ def _with_candidates(story: Story, kind: Kind, choices: tuple[str, ...], chance:
         others = tuple(spelling for choice in choices for spelling in tasks.other_spellings(kind, choice))
     right = {*question.expected.split(","), *question.aliases}
     vocabulary = tuple(other for other in others if other not in right)
+    if kind.renamed and question.reader == "word":
+        # No other story has these names, so a guess picks among the story's own.
+        chance = 1 / (1 + sum(not mentions(question.text, other) for other in vocabulary))
     return replace(story, question=replace(question, choices=choices, vocabulary=vocabulary, chance=chance))
 
 

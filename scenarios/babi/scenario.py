@@ -7,6 +7,7 @@ from scenarios.babi.dealing import Dealer, Dealt
 from scenarios.babi.renaming import Cast
 from scenarios.babi.scripts import setup_for, story_turn, story_turns
 from scenarios.babi.settings import BabiSettings
+from scenarios.babi.stories import Story
 from scenarios.babi.supply import Supply, read_file
 from simulator.errors import LapseError
 from simulator.planner import Planner
@@ -55,17 +56,26 @@ class Babi(Scenario[BabiSettings]):
         hands = dealer.deal(sessions, size, separate_sources=bool(streamed))
         if first.settings.screen:
             planner.note(heading + dealer.account())
-            if dealer.by_luck and dealer.passed:
-                planner.note(f"{heading}Guessing could have passed the screen as often.", warning=True)
+            for doubt in dealer.doubts([dealt.told for hand in hands for dealt in hand]):
+                planner.note(heading + doubt, warning=True)
+            if streamed:
+                planner.note(
+                    "Turn 1 asks a story that has passed the screen, so it is high by selection. "
+                    "layout=[alone,streamed] adds a control that asks each story afresh."
+                )
 
         scripts = []
         for variant in variants:
             build = _streamed if variant.settings.layout == "streamed" else _alone
             scripts += (own := build(variant, supply.task, hands, planner))
             if not own:
+                fix = (
+                    "Use shorter stories or a larger context."
+                    if dealer.too_long
+                    else "Set fewer stories, use more data or a stronger model, or set screen=false."
+                )
                 raise LapseError(
-                    f"{heading}Too few stories are left for one session. {dealer.account()} "
-                    "Set fewer stories, use more data or a stronger model, or set screen=false."
+                    f"{heading}Too few stories are left for one session. {dealer.account()} {fix}"
                 )
         return scripts
 
@@ -81,13 +91,7 @@ def _streamed(
             f"the run has {count(len(whole), 'session')}. Use more data, or set fewer stories.",
             warning=True,
         )
-    sources = [dealt.source.source for hand in whole for dealt in hand]
-    if len(set(sources)) < len(sources):
-        planner.note(
-            "The data has too few stories for each session to have its own. Sessions share some source "
-            "stories, with other questions and names, so the intervals may be a little too narrow.",
-            warning=True,
-        )
+    _note_shared_sources([dealt.source for hand in whole for dealt in hand], planner)
     setup = setup_for(settings, task)
     return [
         Script(setup, story_turns([dealt.told for dealt in hand]), number, "main", variant.condition)
@@ -106,6 +110,7 @@ def _alone(
         stories = [dealt.source for hand in hands[: settings.sessions] for dealt in hand[: settings.stories]]
         if 0 < len(stories) < settings.sessions * settings.stories:
             planner.note(f"Only {len(stories):,} stories are left to ask alone. Use more data.", warning=True)
+    _note_shared_sources(stories, planner)
     setup = setup_for(settings, task)
     return [
         Script(
@@ -117,6 +122,15 @@ def _alone(
         )
         for number, story in enumerate(stories, 1)
     ]
+
+
+def _note_shared_sources(stories: list[Story], planner: Planner) -> None:
+    if (sources := len({story.source for story in stories})) < len(stories):
+        planner.note(
+            f"Sessions share some source stories, with other questions and names: {len(stories):,} questions "
+            f"come from {sources:,}. The intervals treat them as separate, and may be too narrow.",
+            warning=True,
+        )
 
 
 STUDY = Babi

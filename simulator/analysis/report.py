@@ -59,6 +59,9 @@ def _failures(results: Results, groups: list[Group]) -> Iterator[str]:
         [(message, _)] = failed.most_common(1)
         text = f"{count(failed.total(), 'failed call')} left out of every rate."
         yield f"{text} The most common error: {message}" if message else text
+    answers = [each for group in groups for each in group.answers]
+    if (unfinished := sum(a.truncated and a.outcome == "unreadable" for a in answers)) > len(answers) / 50:
+        yield f"{unfinished:,} of {len(answers):,} replies were cut off before any answer. Raise max_tokens."
     if cut := sum(cost.summaries_cut for cost in results.costs):
         written = count(sum(cost.summaries for cost in results.costs), "summary", "summaries")
         yield f"{cut:,} of {written} hit the token limit, which may itself have cut facts out."

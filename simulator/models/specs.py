@@ -27,7 +27,7 @@ def check_options(options: ModelOptions, specs: list[str]) -> None:
             f"--base-url is for a served model, but {specs[0]} would run here. Add --model openai:NAME."
         )
     window = 1 if options.context_window is None else options.context_window
-    if min(options.concurrency, options.timeout, options.retries + 1, window) <= 0:
+    if not all(n > 0 for n in (options.concurrency, options.timeout, options.retries + 1, window)):
         raise BadInput(
             "--concurrency, --timeout and --context-window must be above 0, and --retries at least 0."
         )

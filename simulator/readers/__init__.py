@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from simulator.readers.cut_off import unless_unfinished
 from simulator.readers.number import read_number
 from simulator.readers.option import read_option
 from simulator.readers.path import read_path
@@ -28,5 +29,7 @@ READERS: dict[str, Callable[[str, Question], Reading]] = {
 }
 
 
-def read(reply: str, question: Question) -> Reading:
-    return READERS[question.reader](without_thinking(reply), question)
+def read(reply: str, question: Question, cut_off: bool = False) -> Reading:
+    reply = without_thinking(reply)
+    reading = READERS[question.reader](reply, question)
+    return unless_unfinished(reading, reply, question) if cut_off else reading

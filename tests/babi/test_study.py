@@ -1,12 +1,15 @@
 import hashlib
 import re
 from collections import defaultdict
+from random import Random
 
 import pytest
 
 import scenarios
+from scenarios.babi.renaming import Cast
 from scenarios.registry import report_of
 from simulator import BadInput, LapseError, Reply
+from simulator.readers import mentions
 from simulator.screening import no_better_than_chance
 from tests.playing import results_in, run_babi
 from tests.scripted import MOVE, Scripted, newest_only, perfect_reader, read_perfectly, text_of
@@ -222,3 +225,40 @@ def test_sessions_that_share_source_stories_are_reported(tmp_path):
 def test_impossible_settings_are_refused_before_a_model_loads(settings, message):
     with pytest.raises(BadInput, match=message):
         scenarios.load("babi", **settings)
+
+
+def test_a_screen_that_favours_some_answers_is_called_so(tmp_path):
+    def respond(request):
+        return answer if (answer := read_perfectly(request.messages)) in ("kitchen", "garden") else "OK."
+
+    run_babi(Scripted(respond), tmp_path, stories=4, sessions=5)
+    assert "favoured some answers" in notes(tmp_path) and "high by selection" in notes(tmp_path)
+
+    run_babi(perfect_reader(), tmp_path, stories=4, sessions=5)
+    assert "favoured" not in notes(tmp_path)
+
+
+def test_where_answers_are_renamed_a_guess_picks_among_the_storys_own(tmp_path, public_data):
+    def respond(request):
+        (told,) = (message.text for message in request.history if message.kind == "fact")
+        (story,) = (s for s in dressed if s.text == told)
+        candidates = [story.question.expected, *story.question.vocabulary]
+        return random.choice([each for each in candidates if not mentions(story.question.text, each)])
+
+    random, (data,) = Random(0), (public_data / "babi").glob("qa5_*")
+    settings = {"data": data, "layout": "alone", "limit": 300, "screen": False}
+    (supply,) = scenarios.load("babi", **settings).supplies.values()
+    dressed = [Cast(0, -number).dress(story) for number, story in enumerate(supply, 1)]
+    run_babi(Scripted(respond), tmp_path, **settings)
+
+    guessing = chart(tmp_path, "accuracy-by-turn").references[0].points[1]
+    assert list(*curves(tmp_path).values()) == [pytest.approx(guessing, abs=0.06)]
+    assert "300 questions come from 200" in notes(tmp_path)
+
+
+def test_a_summary_without_the_story_is_blamed_where_the_answer_is_derived(tmp_path, public_data):
+    (data,) = (public_data / "babi").glob("qa19_*")
+    model = Scripted(lambda request: "The weather is nice.")
+    records = run_babi(model, tmp_path, data=data, stories=3, sessions=1, screen=False, memory="summary")
+
+    assert {record["cause"] for record in records if record["age"]} == {"lost_in_summary"}

@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -268,3 +269,13 @@ def test_no_network_is_said_so(monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     with pytest.raises(LapseError, match="not on this machine and could not be downloaded"):
         hub.inspect("someone/never-downloaded", trust_remote_code=False)
+
+
+def test_a_session_is_charged_the_same_beside_one_that_shares_its_history(folder, monkeypatch):
+    def seconds(*scripts):
+        model = load(folder)
+        clock = SimpleNamespace(perf_counter=lambda: model.path.tokens_fed)
+        monkeypatch.setattr("simulator.models.local.fast.time", clock)
+        return [cost.seconds for cost in play(model, *scripts)[1].costs]
+
+    assert seconds(script(3), script(3, memory="window:5")) == pytest.approx(seconds(script(3)) * 2)

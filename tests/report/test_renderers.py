@@ -61,7 +61,7 @@ def test_runs_of_any_shape_are_shown(name):
 
 def test_headlines_give_rates_with_their_denominators():
     text = printed(report_of(streamed(("buffer",), 10, 2, lambda *_: 1)), headline_only=True, width=140)
-    assert "100.0% (72–100) 30/30" in text and "Sessions at every turn: 10." in text
+    assert "100.0% (72–100) 30/30" in text and "Sessions behind every point: 10." in text
     assert "Retention" not in text
 
 

@@ -9,7 +9,7 @@ from typing import Annotated
 
 from typer import Option
 
-from simulator.files import DEFAULT_DB
+from simulator.files import DEFAULT_DB, user_path
 from simulator.text import count, printable
 from tui.cli.options import Db, Run
 
@@ -41,7 +41,10 @@ def report(
         print("Drawing the figures", file=sys.stderr)
         from tui.report.files import write_report
 
-        written = write_report(made, out)
+        written = write_report(made, user_path(out))
+        if older := sorted(set(written[-1].parent.glob("*.svg")) - set(written)):
+            names = printable(", ".join(path.stem for path in older))
+            print(f"Warning: these figures in the folder are not from this run: {names}", file=sys.stderr)
     if as_data:
         print(json.dumps(as_json(made), indent=2))
     else:

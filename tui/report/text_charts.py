@@ -157,7 +157,7 @@ def _sessions(chart: LineChart) -> Iterator[Text]:
     axis = one_line(chart.x_label).lower()
     if (size := constant_sessions(chart)) is not None:
         if size:
-            yield Text(f"Sessions at every {axis}: {size:,}.", "dim")
+            yield Text(f"Sessions behind every point: {size:,}.", "dim")
         return
     for series in chart.series:
         yield Text(f"Sessions, {one_line(series.name)}: {_session_steps(series, axis)}.", "dim")

@@ -1,7 +1,8 @@
 """The fast path: histories stay cached, and all that is asked at once is decoded together."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -59,21 +60,36 @@ class FastPath:
             yield wave
 
     def _complete(self, wave: list[Decoding]) -> None:
-        started = time.perf_counter()
         paths = {decoding: self.tree.extend(ROOT, decoding.prompt) for decoding in wave}
-        unseen = [int((~self.tree.computed[path]).sum()) + 1 for path in paths.values()]
         stems = {(d, stem): self.tree.extend(path, stem) for d, path in paths.items() for stem in d.stems}
-        after = dict(zip(stems, self.next_logits(list(stems.values())), strict=True))
-        for decoding in wave:
-            decoding.score({stem: after[decoding, stem] for stem in decoding.stems}.__getitem__)
-            decoding.advance(after[decoding, ()])
-        _share_time(started, wave, unseen)
+        with self._charging((decoding, path) for (decoding, _), path in stems.items()):
+            after = dict(zip(stems, self.next_logits(list(stems.values())), strict=True))
+            for decoding in wave:
+                decoding.score({stem: after[decoding, stem] for stem in decoding.stems}.__getitem__)
+                decoding.advance(after[decoding, ()])
 
         while paths := {d: self.tree.extend(path, d.tokens[-1:]) for d, path in paths.items() if not d.done}:
-            started = time.perf_counter()
-            for decoding, logits in zip(paths, self.next_logits(list(paths.values())), strict=True):
-                decoding.advance(logits)
-            _share_time(started, list(paths), [1] * len(paths))
+            with self._charging(paths.items()):
+                for decoding, logits in zip(paths, self.next_logits(list(paths.values())), strict=True):
+                    decoding.advance(logits)
+
+    @contextmanager
+    def _charging(self, work: Iterable[tuple[Decoding, Path]]) -> Iterator[None]:
+        """Charge each chat, at these passes' speed, for the tokens that it would have needed by itself.
+
+        To split the time would make a condition look cheaper beside another that shares its history.
+        """
+        chats: dict[int, tuple[set[Decoding], set[int]]] = {}
+        for decoding, path in work:
+            members, slots = chats.setdefault(id(decoding.request.history), (set(), set()))
+            members.add(decoding)
+            slots.update(path[~self.tree.computed[path]].tolist(), [int(path[-1])])
+        started, fed = time.perf_counter(), self.tokens_fed
+        yield
+        per_token = (time.perf_counter() - started) / (self.tokens_fed - fed)
+        for members, slots in chats.values():
+            for decoding in members:
+                decoding.seconds += per_token * len(slots) / len(members)
 
 
 def _shared_length(one: list[int], other: list[int]) -> int:
@@ -83,10 +99,3 @@ def _shared_length(one: list[int], other: list[int]) -> int:
 
 def _slots_needed(decoding: Decoding) -> int:
     return len(decoding.prompt) + decoding.request.max_tokens + len(decoding.stems)
-
-
-def _share_time(started: float, decodings: Sequence[Decoding], tokens: Sequence[int]) -> None:
-    """A pass serves many replies, so each is charged by the tokens that it needed."""
-    each = (time.perf_counter() - started) / sum(tokens)
-    for decoding, own in zip(decodings, tokens, strict=True):
-        decoding.seconds += each * own

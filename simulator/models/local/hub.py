@@ -10,6 +10,7 @@ from huggingface_hub import errors, snapshot_download
 from tqdm import tqdm
 
 from simulator.errors import BadInput, LapseError, Stopped
+from simulator.files import user_path
 from simulator.watcher import Watcher
 
 SMALL_FILES = ["*.json", "*.jinja", "merges.txt", "vocab.txt", "*.model", "*.tiktoken"]
@@ -29,9 +30,9 @@ class Checkpoint(NamedTuple):
 
 def inspect(name: str, trust_remote_code: bool) -> Path:
     """The model's folder, with the small files that tell whether it can be used."""
-    folder = Path(name).expanduser()
+    folder = user_path(name)
     if not _is_folder(name):
-        if folder.exists() or name.startswith(("/", ".", "~")):
+        if (name and folder.exists()) or name.startswith(("/", ".", "~")):
             raise BadInput(
                 f"{name}: not a model folder. Name a folder that holds config.json and the weights."
             )
@@ -54,7 +55,7 @@ def find(name: str, trust_remote_code: bool, watcher: Watcher) -> Checkpoint:
 
 
 def _is_folder(name: str) -> bool:
-    return bool(name) and Path(name).expanduser().is_dir()
+    return bool(name) and user_path(name).is_dir()
 
 
 def _weights(folder: Path) -> list[Path]:
