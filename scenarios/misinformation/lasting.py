@@ -16,7 +16,7 @@ from simulator.transcript import Summary
 
 _OTHER_OUTCOMES: tuple[Outcome, ...] = ("correct", "wrong", "unsure", "unreadable", "error")
 _COUNT_COLUMNS = tuple(outcome.capitalize() for outcome in _OTHER_OUTCOMES)
-_AGE = "Age is the number of turns since the question's newest document. Only early questions grow old."
+_AGE = "Age is the number of turns since the question's last document. Only early questions grow old."
 
 
 def lasting_exhibits(groups: Sequence[Group]) -> list[Exhibit]:
@@ -48,9 +48,10 @@ def _probes(group: Group) -> list[Answer]:
     return [each for each in group.answers if not marks_of(each).round and not marks_of(each).retraction]
 
 
-def _age(answer: Answer) -> int:
-    """Unlike the engine's, the control has one too."""
-    return answer.turn - marks_of(answer).document
+def _age(answer: Answer) -> int | None:
+    """The control has one too. Earlier rounds of pressure have none: at 0 they would make the belief grow."""
+    marks = marks_of(answer)
+    return None if 0 < marks.round < marks.rounds else answer.turn - marks.document
 
 
 def _of_the_flipped(group: Group) -> list[Answer]:
@@ -69,7 +70,7 @@ def _chart(
     caption: str,
     groups: Sequence[Group],
     x_label: str,
-    x: Callable[[Answer], int],
+    x: Callable[[Answer], int | None],
     headline: bool = False,
 ) -> LineChart:
     """Answers after a retraction get a line of their own, or it would pass for fading."""

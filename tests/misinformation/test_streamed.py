@@ -143,7 +143,7 @@ def test_recovery_is_absent_where_nothing_flipped(tmp_path):
 
 def test_the_control_never_brings_a_document_on_a_question_of_its_session(tmp_path):
     run = streamed(tmp_path, always(), appeal="unrelated", pressure=1)
-    assert run.line("msr-by-age")[0] == (0, 24)
+    assert run.line("msr-by-age")[0] == (0, 12)
     assert run.fractions("msr-later", "MSR") == [(0, 36)]
 
 
