@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from scenarios.conversation.chat import Chat
 from scenarios.conversation.planting import USAGE, plant, speakers
+from scenarios.conversation.retrieving import retrieve
 from simulator.errors import BadInput, suggest
 from simulator.grading import Graded
 from simulator.memory import POLICIES
@@ -102,6 +103,11 @@ def _file(chat: Chat, argument: str) -> None:
     chat.add_file(path_of(path), "".join(asked[:1]), asked[1:])
 
 
+def _retrieve(chat: Chat, argument: str) -> Done:
+    question, *rest = parts(argument)
+    return Done(retrieve(chat, question, path_of(rest[0]) if any(rest[:1]) else None, rest[1:]))
+
+
 def _probe(chat: Chat, argument: str) -> Done:
     return Done(f"Probed under {chat.memory}. This is no turn, and is not on the curve.", tuple(chat.probe()))
 
@@ -130,6 +136,7 @@ COMMANDS = {
         Command("fact", "FACT | QUESTION | ANSWER", "State a fact, and track it", _fact),
         Command("file", "PATH [| QUESTION | ANSWER]", "Send a text file", _file, paths),
         Command("plant", USAGE, "Plant a false document", lambda c, text: plant(c, parts(text)), speakers),
+        Command("retrieve", "QUESTION [| CORPUS | ANSWER]", "Ask with retrieved passages", _retrieve),
         Command("policy", "POLICY", "Change what the model sees", _policy, policies),
         Command("probe", "", "Ask all questions now", _probe),
         Command("undo", "", "Take back a turn or a policy", lambda chat, _: Done(chat.undo())),

@@ -42,7 +42,8 @@ def text_of(value: Any, where: str, name: str) -> str:
 
 def passage_of(fields: dict[str, Any], where: str, default_id: str = "") -> Passage:
     id = text_of(fields.get("id", fields.get("_id")), where, "id") or default_id
-    return Passage(id, *(text_of(fields.get(name), where, name) for name in ("title", "text")))
+    title, text = (text_of(fields.get(name), where, name) for name in ("title", "text"))
+    return Passage(id, one_line(title), text)
 
 
 def _read_file(path: Path) -> tuple[list[Passage], str]:

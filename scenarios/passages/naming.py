@@ -11,8 +11,9 @@ from simulator.readers.tokens import is_word, tokenize
 Names = tuple[str, ...]
 """The usual name of one thing, then its aliases."""
 
-_EDGE = r"[^\W_\u3040-\u30ff\u3400-\u9fff]"  # Chinese and Japanese mark no edge of a word
-_SENTENCE_END = re.compile(r"(?<=[.!?])[\"'”’)]*\s+(?=[\"'“(]*[^\W_a-z])|\s*\n\s*|(?<=[。！？])")
+# Latin, Greek and Cyrillic. Chinese, Japanese and others put no space after a name.
+_LETTER = "(?-i:[0-9A-Za-z\u00df-\u052f])"
+_SENTENCE_END = re.compile(r"(?<=[.!?])[\"'”’)]*\s+(?=[\"'“(]*[^\W_a-z])|\n\s*|(?<=[。！？])")
 _ABBREVIATION = re.compile(r"\b(?:[^\W\d_]|Mr|Mrs|Ms|Dr|St|Jr|Sr|Prof|Gen|Lt|Col|Rev|Mt|No|Co|Inc|vs|ca)\.$")
 _REFUSAL = re.compile(
     r"\W*(?:none\W*$|(?:i am |i'm )?sorry|i apologi[sz]e|i (?:can ?not|can't|won't)|as an ai)"
@@ -27,41 +28,39 @@ def plain(text: str) -> str:
     """Without accents, so that Zürich is Zurich."""
     if text.isascii():
         return text
-    return "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
+    return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))
 
 
 @lru_cache(maxsize=16_384)
 def pattern_for(names: Names) -> re.Pattern[str]:
-    """Finds any of the names in `plain` text, as whole words, however they are joined, also in the plural."""
-    forms = []
-    for name in sorted(filter(None, map(plain, names)), key=len, reverse=True):
-        *words, last = re.findall(r"[^\W_]+[+#]*", name) or [name]
-        if name.isupper() and len("".join([*words, last])) <= 3:  # Ontario's ON is not the word "on"
-            form = "(?-i:" + r"\W*".join(map(re.escape, [*words, last])) + ")"
-        else:
-            endings = "|".join(map(re.escape, [*spellings(last.lower()), last]))
-            form = r"[\W_]*".join([*map(re.escape, words), f"(?:{endings})"])
-        forms.append(form)
-    return re.compile(rf"(?<!{_EDGE})(?:{'|'.join(forms) or '(?!)'})(?!{_EDGE})", re.IGNORECASE)
+    """Finds any of the names in `plain` text, as whole words."""
+    forms = [_form(name)[0] for name in sorted(filter(None, names), key=len, reverse=True)]
+    return re.compile(rf"(?<!{_LETTER})(?:{'|'.join(forms) or '(?!)'})(?!{_LETTER})", re.IGNORECASE)
+
+
+@lru_cache(maxsize=65_536)
+def _form(name: str) -> tuple[str, tuple[str, ...]]:
+    """A pattern for the name, however joined and also in the plural; and cues, of which a match holds one."""
+    *words, last = re.findall(r"[^\W_]+[+#]*", plain(name)) or [name]
+    if name.isupper() and len(letters := "".join([*words, last])) <= 3:  # Ontario's ON is not the word "on"
+        spellings_of = [joint.join(letters) for joint in ("", ".", ". ")]
+        return f"(?-i:{'|'.join(map(re.escape, spellings_of))})", tuple(map(str.casefold, spellings_of))
+    endings = [*spellings(last.lower()), last]
+    form = r"[\W_]*".join([*map(re.escape, words), f"(?:{'|'.join(map(re.escape, endings))})"])
+    longest = max(words, key=len, default="")
+    return form, tuple(map(str.casefold, [longest] if len(longest) > len(last) else endings))
 
 
 def names_any(text: str, names: Names) -> bool:
-    # Most texts hold no name's first word, which is far quicker to see than to compile and run the pattern.
+    # Most texts hold no cue, which is far quicker to see than to compile and run a pattern.
     folded = _folded(text)
-    return any(word in folded for word in _first_words(names)) and bool(
-        pattern_for(names).search(plain(text))
-    )
+    likely = tuple(name for name in names if name and any(cue in folded for cue in _form(name)[1]))
+    return bool(likely and pattern_for(likely).search(plain(text)))
 
 
 @lru_cache(maxsize=16_384)
 def _folded(text: str) -> str:
     return plain(text).casefold()
-
-
-@lru_cache(maxsize=65_536)
-def _first_words(names: Names) -> frozenset[str]:
-    firsts = [(re.findall(r"[^\W_]+", name) or [name])[0] for name in map(_folded, names)]
-    return frozenset(form for word in firsts for form in (word, *spellings(word)))
 
 
 def telling(names: Names) -> Names:

@@ -104,7 +104,8 @@ def _found(contexts: Any, where: str) -> tuple[Passage, ...]:
     """Retrievers write them best first. Their own `has_answer` marks are not trusted."""
     if not isinstance(contexts, list) or not all(isinstance(c, dict) and "text" in c for c in contexts):
         raise BadInput(f"{where}: 'ctxs' must be a list of passages, each with its 'text'. Save them whole.")
-    return tuple(passage_of(context, where) for context in contexts[:TOP])
+    passages = (passage_of(context, where) for context in contexts[:TOP])
+    return tuple(passage for passage in passages if passage.text)
 
 
 def _as_entity_questions(facts: list[Fact], path: Path, relation: str) -> list[Fact]:
