@@ -1,6 +1,6 @@
-"""How quickly the app answers, timed from key to pixels in a pseudo-terminal.
+"""How quickly the app answers, timed from key to redraw in a pseudo-terminal.
 
-python -m benchmarks.app [stored|live] [MODEL]
+python -m benchmarks.app [both|stored|live] [MODEL]
 """
 
 import fcntl
@@ -62,7 +62,8 @@ class Terminal:
             self.rest(0.15)
             times.append(1000 * self.press(keys, until, patience=20))
         times.sort()
-        return f"median {statistics.median(times):.0f} ms, 95% within {times[len(times) * 95 // 100]:.0f} ms, worst {times[-1]:.0f} ms"
+        median, most = statistics.median(times), times[len(times) * 95 // 100]
+        return f"median {median:.0f} ms, 95% within {most:.0f} ms, worst {times[-1]:.0f} ms"
 
     def _read(self, seconds: float) -> bytes:
         return (
@@ -93,20 +94,22 @@ def filled(folder: Path, stories: int, sessions: int) -> tuple[Path, int]:
         return db, store.run().answer_count
 
 
-def open_run(terminal: Terminal) -> float:
-    """Until the chart, the matrix and the context are all there."""
+def open_run(terminal: Terminal) -> str:
     terminal.press("", "Filler")
     terminal.rest(2)
-    return terminal.press(f"{STORED_RUNS}\r", "shown at turn")
+    terminal.press(STORED_RUNS)
+    terminal.rest(0.5)
+    matrix = terminal.press("\r", "session 1")
+    return f"matrix in {matrix:.2f} s, chart in {matrix + terminal.press('', 'guessing'):.2f} s"
 
 
 def stored(folder: Path) -> None:
     db, answers = filled(folder, 20, 480)
-    with app(db) as terminal:
-        print(f"{answers:,} answers in 480 sessions open in {open_run(terminal):.2f} s")
+    with app(db, "--model", "./none") as terminal:
+        print(f"{answers:,} answers in 480 sessions: {open_run(terminal)}")
     db, answers = filled(folder, 500, 1)
-    with app(db) as terminal:
-        print(f"{answers:,} answers in one session of 500 turns open in {open_run(terminal):.2f} s")
+    with app(db, "--model", "./none") as terminal:
+        print(f"{answers:,} answers in one session of 500 turns: {open_run(terminal)}")
         terminal.rest(1)
         terminal.press(PAGE_UP * 10)
         terminal.rest(1)

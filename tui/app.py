@@ -1,5 +1,6 @@
 """The app's shell: themes, help, the command palette, workers, and a prompt end."""
 
+import gc
 import os
 import sys
 import threading
@@ -98,6 +99,7 @@ class LapseApp(App[None]):
         # tqdm's own lock starts a process on some systems, which fails once Textual has taken stderr.
         tqdm.set_lock(threading.RLock())
         sys.setswitchinterval(0.001)  # a key should not wait for a busy worker
+        gc.set_threshold(100_000)  # a large run is many small records, which a collection walks in vain
         self.run()
         deadline = time.monotonic() + GRACE_SECONDS
         for worker in self._threads:

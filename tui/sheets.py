@@ -7,7 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 from simulator.analysis.conditions import by_condition, condition_label
-from simulator.records import Answer, Results, SessionInfo
+from simulator.records import Answer, Outcome, Results, SessionInfo
 
 Cell = tuple[int, int]
 """A row and a column."""
@@ -25,6 +25,7 @@ class Sheet:
     """The first answer of each."""
     cells: dict[Cell, Answer] = field(default_factory=dict)
     """In the order answered."""
+    outcomes: set[Outcome] = field(default_factory=set)
 
     @property
     def newest(self) -> Cell:
@@ -41,6 +42,7 @@ class Sheet:
             if cell[0] == len(self.rows):
                 self.rows.append(answer)
             self.cells[cell] = answer
+            self.outcomes.add(answer.outcome)
         return self
 
 
@@ -125,7 +127,11 @@ class Sieve:
 
 
 def find(sheets: Sequence[Sheet], start: Place, wanted: Callable[[Answer], bool], step: int) -> Place | None:
-    """The next wanted answer after `start` (with `step` -1, before it), going round all the sheets."""
+    """The next wanted answer after `start` (with `step` -1, before it), going round the sheets.
+
+    What the screen turned away is no miss of the run's, so the screen is searched only from within.
+    """
+    sheets = [sheet for sheet in sheets if sheet.key != "screen" or sheet is start.sheet]
     first = sheets.index(start.sheet)
     for offset in range(len(sheets) + 1):
         sheet = sheets[(first + step * offset) % len(sheets)]

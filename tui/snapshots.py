@@ -13,6 +13,8 @@ from simulator.transcript import Message, PlayedTurn
 from tui.overlay import overlaid
 from tui.sheets import Place, Sheet, sheets_of
 
+LARGE = 20_000  # answers, from which a report takes long enough to notice
+
 
 class Snapshot(NamedTuple):
     results: Results
@@ -35,7 +37,10 @@ class Feed:
         stamp = info, info.status == "running" and store.version(), overlays
         if stamp == self._stamp:
             return None
+        first = self._results is None
         self._results = results = store.results(self.run, self._results)
+        if first and info.answer_count > LARGE:  # the matrix now, and the charts at the next read
+            return Snapshot(results, Report(results.run, (), ()), sheets_of(results))
         self._others = {run: self._others.get(run) or report_of(store.results(run)) for run in overlays}
         report = overlaid(report_of(results), list(self._others.values()))
         self._stamp = stamp

@@ -107,6 +107,10 @@ async def test_one_turn_sessions_share_one_matrix(db):
         assert sheet.columns == ["stq", "upd"] and len(sheet.cells) == 2 * len(sheet.rows) > 0
         assert all(answer.item == sheet.rows[row].item for (row, _), answer in sheet.cells.items())
         assert screen.chart.exhibit.key.startswith("msr")
+        await pilot.press("n")  # all its misses are in the screen
+        await until(lambda: not screen.errands.busy)
+        await pilot.pause()
+        assert screen.place.sheet is sheet
         await pilot.press("home")
         await settled(screen)
         assert "◀\u00a0lure" in screen.context.text

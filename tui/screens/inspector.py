@@ -20,12 +20,12 @@ from simulator.records import RunInfo
 from simulator.text import count
 from tui import work
 from tui.report.files import write_report
-from tui.report.runs import run_cells
+from tui.report.runs import RUN_COLUMNS, run_cells
 from tui.report.wording import one_line
 from tui.screens.base import LapseScreen
 from tui.screens.dialogs import About, Picker, TextDialog
-from tui.sheets import Place, Sieve, find, newest_place
-from tui.snapshots import CloseUp, Feed, Snapshot, close_up, exhibit_of
+from tui.sheets import Place, Sheet, Sieve, find, newest_place
+from tui.snapshots import LARGE, CloseUp, Feed, Snapshot, close_up, exhibit_of
 from tui.widgets.answer import COLOURS, AnswerCard
 from tui.widgets.chart import Chart
 from tui.widgets.context import ContextView
@@ -121,7 +121,9 @@ class Inspector(LapseScreen):
         self.snapshot, run = snapshot, snapshot.results.run
         warnings = sum(note.warning for note in snapshot.report.notes)
         notes = f"⚠ {count(warnings, 'warning')} (i)" if warnings and run.status != "running" else ""
-        self.title_bar.show(f"Run {run.id} · {run.scenario}", run_cells(run)[5], notes)
+        self.title_bar.show(
+            f"Run {run.id} · {run.scenario}", run_cells(run)[RUN_COLUMNS.index("Model")], notes
+        )
         self._show_exhibit()
         if not snapshot.sheets:
             return
@@ -144,7 +146,7 @@ class Inspector(LapseScreen):
             f"{index + 1}/{len(sheets)} " * (len(sheets) > 1) + one_line(title)
         )
         self.matrix.border_subtitle = (
-            Content(f"only {one_line(str(self.sieve))}") if self.sieve else _legend()
+            Content(f"only {one_line(str(self.sieve))}") if self.sieve else _legend(sheet)
         )
         self.card.show(answer, "This question was not asked here." if place.moment else "No answer yet.")
         session = self.snapshot.results.sessions[answer.session] if answer else sheet.session
@@ -174,6 +176,7 @@ class Inspector(LapseScreen):
         exhibit, (results, report, _) = self.exhibit, self.snapshot
         by_turn = isinstance(exhibit, LineChart) and exhibit.x_label == "Turn"
         turns = max((s.planned_turns for s in results.sessions.values() if s.stage == "main"), default=0)
+        self.chart.empty = "Working out the charts…" if len(results.answers) > LARGE else Chart.empty
         self.chart.show(exhibit, report.labels, turns if by_turn else None)
         if exhibit:
             self.chart.border_subtitle = f"e: {report.exhibits.index(exhibit) + 1}/{len(report.exhibits)}"
@@ -285,7 +288,7 @@ class Inspector(LapseScreen):
     def action_overlay(self) -> None:
         def offer(runs: list[RunInfo]) -> None:
             choices = {
-                run.id: f"{'■' if run.id in self.overlays else '□'} {' · '.join(run_cells(run))}"
+                run.id: f"{'■' if run.id in self.overlays else '□'} {_in_brief(run)}"
                 for run in reversed(runs)
                 if self.feed and run.id != self.feed.run
             }
@@ -326,6 +329,11 @@ class Inspector(LapseScreen):
             self.maximize(self.focused, container=False)
 
 
-def _legend() -> Content:
-    keys = (Content.assemble((GLYPHS[o], COLOURS[o]), f" {o}") for o in ("correct", "wrong", "misled"))
+def _legend(sheet: Sheet) -> Content:
+    keys = (Content.assemble((GLYPHS[o], COLOURS[o]), f" {o}") for o in OUTCOMES if o in sheet.outcomes)
     return Content(" ").join(keys)
+
+
+def _in_brief(run: RunInfo) -> str:
+    cells = dict(zip(RUN_COLUMNS, run_cells(run), strict=True))
+    return " · ".join(cells[name] for name in ("Run", "Scenario", "Conditions", "Model", "Status"))

@@ -1,6 +1,7 @@
 """The stored runs, and the form for a new one."""
 
 from functools import partial
+from importlib import import_module
 from typing import ClassVar
 
 from rich.text import Text
@@ -25,7 +26,7 @@ from tui.report.runs import RUN_COLUMNS, run_cells
 from tui.screens.base import LapseScreen
 from tui.screens.chat import ChatScreen
 from tui.screens.run import RunScreen
-from tui.snapshots import exhibit_of
+from tui.snapshots import LARGE, exhibit_of
 from tui.widgets.chart import Chart
 from tui.widgets.form import RunForm
 from tui.widgets.notice import Notice
@@ -33,7 +34,6 @@ from tui.widgets.status import STATES
 from tui.widgets.title import TitleBar
 
 _INVITATION = "Press enter to watch a model forget,\nor ctrl+n to talk to it."
-_MOST_PREVIEWED = 20_000  # answers
 _ORDER = ("Run", "Scenario", "Status", "Answers", "Conditions", "Model", "Started")
 
 
@@ -85,6 +85,7 @@ class StartScreen(LapseScreen):
         self.table.add_columns(*_ORDER)
         self.reader, self.checker = self.lapse.worker(self), self.lapse.worker(self)
         self.reader.submit(lambda _: forms(), self.form.offer)
+        self.checker.submit(lambda _: import_module("scipy.special"))  # or the first interval waits for it
         self.set_interval(1, self._read_runs)
 
     def on_unmount(self) -> None:
@@ -132,7 +133,7 @@ class StartScreen(LapseScreen):
             self.chart.border_subtitle = f"run {report.run.id}"
 
         # A run that is being written would be read again and again, and a large one would slow its opening.
-        if (run := self._marked) and run.status != "running" and run.answer_count <= _MOST_PREVIEWED:
+        if (run := self._marked) and run.status != "running" and run.answer_count <= LARGE:
             self.reader.submit(lambda worker: report_of(worker.store.results(run.id)), show)
         else:
             self.chart.empty = "Press enter to open this run." if run else _INVITATION
@@ -151,7 +152,7 @@ class StartScreen(LapseScreen):
             self.app.push_screen(RunScreen(run.id))
 
     def action_runs(self) -> None:
-        self.table.focus()
+        self.set_focus(self.table)  # at once, or a quick enter would still press Start
 
     def action_chat(self) -> None:
         """With the form's model and policy."""

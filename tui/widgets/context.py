@@ -10,11 +10,11 @@ from rich.cells import cell_len, chop_cells
 from rich.segment import Segment
 from rich.style import Style
 from textual.geometry import Size
-from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from simulator.inspection import SeenMessage, SeenTurn, Sight
 from simulator.text import printable
+from tui.widgets.lines import LineView
 
 _GUTTER = 12
 _BARS = {"verbatim": "│", "summarised": "≈", "dropped": "×"}
@@ -31,7 +31,7 @@ class _Line(NamedTuple):
     """evidence or lure."""
 
 
-class ContextView(ScrollView, can_focus=True):
+class ContextView(LineView):
     COMPONENT_CLASSES: ClassVar[set[str]] = {
         f"context--{look}"
         for look in (
@@ -69,7 +69,7 @@ class ContextView(ScrollView, can_focus=True):
 
     def render_line(self, y: int) -> Strip:
         y += self.scroll_offset.y
-        width, base = self.scrollable_content_region.width, self.rich_style
+        width, base = self.line_width, self.looks["plain"]
         if y >= len(self._lines):
             return Strip.blank(width, base)
         line = self._lines[y]
@@ -83,11 +83,10 @@ class ContextView(ScrollView, can_focus=True):
                 Segment(f"{line.speaker:7}", self._style("hidden" if hidden else line.speaker or "gutter")),
                 Segment(line.text, text),
             ]
-        return Strip(segments).apply_style(base).adjust_cell_length(width, base)
+        return Strip(segments).adjust_cell_length(width, base)
 
     def _style(self, look: str) -> Style:
-        known = f"context--{look}" in self.COMPONENT_CLASSES
-        return self.get_component_rich_style(f"context--{look}") if known else self.rich_style
+        return self.looks.get(look) or self.looks["plain"]
 
 
 def _lines(sight: Sight, width: int) -> Iterator[_Line]:

@@ -10,12 +10,12 @@ from textual import events
 from textual.binding import Binding, BindingType
 from textual.geometry import Size, clamp
 from textual.message import Message
-from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from simulator.records import Outcome
 from tui.report.wording import one_line
 from tui.sheets import Cell, Place, Sieve
+from tui.widgets.lines import LineView
 
 GLYPHS: dict[Outcome, str] = {
     "correct": "✓", "wrong": "✗", "misled": "!", "unsure": "?", "unreadable": "~", "error": "E",
@@ -27,7 +27,7 @@ def _fitted(text: str, width: int) -> str:
     return set_cell_size(text, width) if cell_len(text) <= width else set_cell_size(text, width - 1) + "…"
 
 
-class Matrix(ScrollView, can_focus=True):
+class Matrix(LineView):
     COMPONENT_CLASSES: ClassVar[set[str]] = {
         f"matrix--{look}" for look in (*GLYPHS, "label", "current", "faint", "cursor")
     }
@@ -107,7 +107,7 @@ class Matrix(ScrollView, can_focus=True):
         self.refresh()
 
     def render_line(self, y: int) -> Strip:
-        width, base = self.scrollable_content_region.width, self.rich_style
+        width, base = self.line_width, self.looks["plain"]
         row = y - 1 + self.scroll_offset.y
         if not self.place or (y and row >= len(self.place.sheet.rows)):
             return Strip.blank(width, base)
@@ -124,9 +124,9 @@ class Matrix(ScrollView, can_focus=True):
         else:
             label, look = ("turn" if sheet.session else "").rjust(self._label_width - 1), "label"
             cells = self._headings(columns)
-        lead = Segment(_fitted(label, max(1, self._label_width - 1)) + " ", self._style(look))
-        line = Strip.join([Strip([lead]), Strip(cells).crop(cut, cut + room)])
-        return line.apply_style(base).adjust_cell_length(width, base)
+        lead = Segment(_fitted(label, max(1, self._label_width - 1)) + " ", self.looks[look])
+        line = Strip.join([Strip([lead]), Strip(cells).simplify().crop(cut, cut + room)])
+        return line.adjust_cell_length(width, base)
 
     def _headings(self, columns: range) -> list[Segment]:
         """Turns too wide for their column are numbered in fives."""
@@ -139,13 +139,13 @@ class Matrix(ScrollView, can_focus=True):
                     line = (
                         line[: place * size] + str(column + 1) + line[place * size + len(str(column + 1)) :]
                     )
-            return [Segment(line, self._style("label"))]
+            return [Segment(line, self.looks["label"])]
         # Cut to a few letters, conditions would all look alike. The title names the cursor's.
         names = sheet.columns if size > 8 or max(map(len, sheet.columns), default=0) < size else None
         return [
             Segment(
                 _fitted(one_line(names[column]) if names else str(column + 1), size - 1).strip().center(size),
-                self._style("current" if column == self.place.cell[1] else "label"),
+                self.looks["current" if column == self.place.cell[1] else "label"],
             )
             for column in columns
         ]
@@ -153,17 +153,14 @@ class Matrix(ScrollView, can_focus=True):
     def _cell(self, cell: Cell) -> Segment:
         assert self.place
         answer, session = self.place.sheet.cells.get(cell), self.place.sheet.session
-        style = self._style(answer.outcome if answer and self.sieve(answer) else "faint")
+        style = self.looks[answer.outcome if answer and self.sieve(answer) else "faint"]
         if answer is None:
             glyph = "·" if not session or cell[1] >= session.played_turns else " "
         else:
             glyph = GLYPHS[answer.outcome]
             if answer.evidence in ("dropped", "summarised"):
-                style += Style(bgcolor=self.rich_style.bgcolor)
+                style += Style(bgcolor=self.looks["plain"].bgcolor)
         if cell == self.place.cell:
-            style = self._style("cursor")
+            style = self.looks["cursor"]
             glyph = f"[{glyph}]" if self._cell_width > 2 else glyph
         return Segment(glyph.center(self._cell_width), style)
-
-    def _style(self, look: str) -> Style:
-        return self.get_component_rich_style(f"matrix--{look}")
