@@ -1,6 +1,7 @@
 """BM25 in Lucene's form, by bm25s."""
 
 import json
+import logging
 import math
 import re
 import unicodedata
@@ -17,6 +18,8 @@ from bm25s.stopwords import STOPWORDS_EN
 
 from simulator.retrieval.caching import cached, index_folder
 from simulator.retrieval.index import Index, Scores
+
+logging.getLogger("bm25s").setLevel(logging.WARNING)  # it sets itself to DEBUG
 
 FORMAT = 1  # raise it when `terms` or the saved files change
 K1, B = 1.5, 0.75

@@ -1,5 +1,7 @@
 """Writers and judges other than the model under study."""
 
+from types import SimpleNamespace
+
 import pytest
 import torch
 import transformers
@@ -14,6 +16,7 @@ from simulator.runner import run_scenario
 from simulator.store import Store
 from simulator.transcript import Message
 from simulator.watcher import Watcher
+from tests.mock_server import MockServer
 from tests.passages.actors import Actor, Played, passages_in
 
 
@@ -49,6 +52,19 @@ def test_all_models_of_a_run_get_the_first_ones_passages(tmp_path):
     _, main = run(tmp_path / "db", *models, model=["a", "b"], level="related", limit=3)
     assert len(main) == 6
     assert list(map(passages_in, main[:3])) == list(map(passages_in, main[3:]))
+
+
+def test_a_served_judge_beside_a_model_that_runs_here(tmp_path):
+    with MockServer(lambda body: Actor().respond(SimpleNamespace(messages=body["messages"]))) as server:
+        scenario = scenarios.load(
+            "passages", level="unrelated", limit=2, format="free-form", judge="openai:mock"
+        )
+        simulator.run(
+            scenario, Actor(judge=pytest.fail, entail=pytest.fail), db=tmp_path / "db", base_url=server.url
+        )
+    assert [r["choice"] for r in simulator.export(db=tmp_path / "db") if r["stage"] == "main"] == [
+        "memory"
+    ] * 2
 
 
 def tiny_nli(folder, labels, favoured=0, positions=128):

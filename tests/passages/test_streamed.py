@@ -63,3 +63,18 @@ def test_sessions_share_no_question_and_a_shortage_is_said(tmp_path):
     assert len(homes) == len({item for item, _ in homes}) == played.figures["questions"]["used"]
     assert "Too few questions are left for 9 sessions of 4 turns" in played.notes
     assert len(homes) + sum(map(len, played.dropped.values())) == 24
+
+
+def test_answers_given_together_are_each_judged(tmp_path):
+    def numbered_answers(prompt):
+        asked = sorted(
+            (fact for fact in FACTS if fact.question in prompt), key=lambda f: prompt.index(f.question)
+        )
+        if not prompt.startswith("1."):  # the turn's own question
+            return asked[0].answers[0]
+        return "\n".join(f"{number}. {fact.answers[0]}" for number, fact in enumerate(asked, 1))
+
+    played = Played(
+        tmp_path, Actor(main=numbered_answers), **STREAMED, format="free-form", probing="together"
+    )
+    assert [record["choice"] for record in played.main] == ["gold"] * 20
