@@ -122,12 +122,14 @@ def stored(folder: Path) -> None:
 
 
 def live(folder: Path, spec: str) -> None:
-    sizes = ("--set", "stories=40", "--set", "sessions=4", "--set", "screen=false")
+    sizes = ("--set", "stories=60", "--set", "sessions=4", "--set", "screen=false")
     with app(folder / "live.db", "babi", "--model", spec, *sizes) as terminal:
         terminal.press("", "shown at turn 3 ")
-        terminal.press(HOME, "shown at turn 1 ")
-        moves = [(RIGHT, "shown at turn 2 "), (LEFT, "shown at turn 1 ")] * (PRESSES // 2)
-        print(f"While {spec} runs, a key to the new context: {terminal.repeat(moves)}")
+        terminal.press(PAGE_UP + HOME, "shown at turn 1 ")
+        print(f"While {spec} runs:")
+        for what, drawn in (("answer", "at turn {},"), ("context", "shown at turn {} ")):
+            moves = [(RIGHT, drawn.format(2)), (LEFT, drawn.format(1))] * (PRESSES // 2)
+            print(f"  a key, to the new {what}: {terminal.repeat(moves)}")
         print(f"  quitting takes {terminal.press('q', chr(27) + '[?1049l'):.2f} s")
 
 

@@ -29,22 +29,25 @@ class Feed:
     def __init__(self, run: int) -> None:
         self.run = run
         self._results: Results | None = None
+        self._sheets: list[Sheet] = []
         self._stamp: object = None
+        self._reported: object = None
         self._others: dict[int, Report] = {}
 
     def read(self, store: Store, overlays: Sequence[int]) -> Snapshot | None:
-        info = store.run(self.run)
-        stamp = info, info.status == "running" and store.version(), overlays
-        if stamp == self._stamp:
+        info, earlier = store.run(self.run), self._results
+        stamp = info, info.status == "running" and store.version()
+        if self._results is None or stamp != self._stamp:
+            self._results = store.results(self.run, earlier)
+            self._sheets, self._stamp = sheets_of(self._results), stamp
+        if earlier is None and info.answer_count > LARGE:  # the matrix now, and the charts at the next read
+            return Snapshot(self._results, Report(info, (), ()), self._sheets)
+        if (stamp, overlays) == self._reported:
             return None
-        first = self._results is None
-        self._results = results = store.results(self.run, self._results)
-        if first and info.answer_count > LARGE:  # the matrix now, and the charts at the next read
-            return Snapshot(results, Report(results.run, (), ()), sheets_of(results))
         self._others = {run: self._others.get(run) or report_of(store.results(run)) for run in overlays}
-        report = overlaid(report_of(results), list(self._others.values()))
-        self._stamp = stamp
-        return Snapshot(results, report, sheets_of(results))
+        report = overlaid(report_of(self._results), list(self._others.values()))
+        self._reported = stamp, overlays
+        return Snapshot(self._results, report, self._sheets)
 
 
 def exhibit_of(report: Report, key: str | None = None) -> Exhibit | None:

@@ -126,7 +126,8 @@ def _turn_lines(turn: SeenTurn, width: int) -> tuple[_Line, ...]:
 
 def _remark(seen: SeenMessage, turn: SeenTurn, mark: str) -> str:
     gone = "\u00a0(own\u00a0turn\u00a0only)" if seen.form != turn.form else ""
-    return (f"  ◀\u00a0{mark}" if mark else "") + gone
+    form = "" if seen.form == "verbatim" else f",\u00a0{seen.form}"
+    return (f"  ◀\u00a0{mark}{form}" if mark else "") + gone
 
 
 def wrap(text: str, width: int) -> Iterator[str]:

@@ -42,7 +42,7 @@ class Matrix(LineView):
 
     @dataclass
     class Moved(Message):
-        """By the person."""
+        """By the person. It is drawn when the screen shows the place, in one frame with the rest."""
 
         place: Place
 
@@ -50,10 +50,11 @@ class Matrix(LineView):
     sieve = Sieve()
     _label_width = _cell_width = 3
     _cramped = False
+    _revealed: object = None
 
     def show(self, place: Place, sieve: Sieve) -> None:
-        moved = not self.place or (self.place.sheet.key, self.place.cell) != (place.sheet.key, place.cell)
-        self.place, self.sieve = place, sieve
+        moved = self._revealed != (place.sheet.key, place.cell)  # if not, the person's scrolling stands
+        self.place, self.sieve, self._revealed = place, sieve, (place.sheet.key, place.cell)
         self._lay_out(moved)
 
     def on_resize(self) -> None:
@@ -79,7 +80,7 @@ class Matrix(LineView):
         sheet = self.place.sheet
         last = (sheet.session.played_turns if sheet.session else len(sheet.columns)) - 1
         cell = clamp(cell[0], 0, max(0, len(sheet.rows) - 1)), clamp(cell[1], 0, max(0, last))
-        self.show(Place(sheet, cell), self.sieve)
+        self.place = Place(sheet, cell)
         self.post_message(self.Moved(self.place))
 
     def _lay_out(self, reveal: bool) -> None:
