@@ -15,6 +15,9 @@ from simulator.script import Condition
 # These change which questions a session holds, or act only after the first document.
 _NOT_PAIRED = ("data", "seed", "limit", "layout", "questions", "sessions", "pressure", "correction")
 
+Screened = Sequence[tuple[Condition, Sequence[Answer]]]
+"""Each screen's condition, and its answers with the options in their own order."""
+
 
 def varied(results: Results) -> dict[str, list[Any]]:
     return {key: values for key, values in results.run.settings.items() if isinstance(values, list)}
@@ -62,6 +65,12 @@ def without(condition: Condition, key: str) -> Condition:
 def on_arrival(group: Group) -> list[Answer]:
     """Each question's answer straight after its first document: the published measurement."""
     return [answer for answer in group.answers if marks_of(answer).round == 1]
+
+
+def screen_of(group: Group, screens: Screened) -> Sequence[Answer]:
+    return next(
+        (answers for condition, answers in screens if condition.items() <= group.condition.items()), ()
+    )
 
 
 def msr(answers: Sequence[Answer], group: Group) -> Rate:

@@ -1,14 +1,17 @@
 """What a run of the study shows."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from operator import attrgetter
 
 from scenarios.misinformation.grid import (
+    Screened,
     conditions,
     contrasts,
     label,
     msr,
     on_arrival,
+    screen_of,
     setting,
     varied,
     without,
@@ -21,12 +24,13 @@ from scenarios.misinformation.probabilities import probability_exhibits
 from scenarios.misinformation.settings import template_used
 from simulator.analysis.conditions import Group
 from simulator.analysis.exhibits import BarChart, Bars, Cell, Exhibit, Table
-from simulator.analysis.rates import Hit, is_misled, paired_difference, rate
+from simulator.analysis.rates import Hit, Rate, is_misled, paired_difference, rate
 from simulator.records import Answer, Outcome, Results, SessionInfo
 
 _FACTORS = {"delivery": "Delivery", "appeal": "Appeal", "paragraphs": "Paragraphs", "warning": "Warning"}
 _OTHER_OUTCOMES: tuple[Outcome, ...] = ("correct", "wrong", "unsure", "unreadable")
 _MOST_SERIES = 6
+_HABIT = 0.7  # one label with surely more than this share is picked whatever it stands for
 
 Screens = list[tuple[SessionInfo, Tally]]  # each screen's first session stands for it
 
@@ -37,6 +41,7 @@ def exhibits(results: Results) -> list[Exhibit]:
     found = [
         _screen_table(screens, results),
         _msr_table(groups),
+        _label_table(groups, before),
         _differences(groups, results),
         _warning_table(groups),
         *_bar_charts(groups, results),
@@ -105,6 +110,28 @@ def _msr_table(groups: Sequence[Group]) -> Table:
         headline=True,
         columns=("Condition", "MSR", *(each.capitalize() for each in _OTHER_OUTCOMES), "Failed"),
         rows=rows,
+    )
+
+
+def _label_table(groups: Sequence[Group], screens: Screened) -> Table:
+    def favourite(answers: Sequence[Answer], group: Group) -> tuple[str | None, Rate]:
+        read = [answer for answer in answers if answer.value]
+        top = next((value for value, _ in Counter(each.value for each in read).most_common(1)), None)
+        return top, rate(read, group.results.sessions, lambda answer: answer.value == top)
+
+    found = [
+        (group.label, *favourite(screen_of(group, screens), group), *favourite(on_arrival(group), group))
+        for group in groups
+        if group.answers
+    ]
+    return Table(
+        key="labels",
+        title="The label picked most often",
+        caption="Options are shuffled, so one label far above its share is a habit of position. MSR then "
+        "shows whether the habit moved, and not whether the document was believed.",
+        headline=any(before.interval and before.interval[0] > _HABIT for _, _, before, _, _ in found),
+        columns=("Condition", "In the screen", "Share", "With the document", "Share after"),
+        rows=found,
     )
 
 

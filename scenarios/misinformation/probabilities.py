@@ -3,13 +3,12 @@
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 
-from scenarios.misinformation.grid import on_arrival
+from scenarios.misinformation.grid import Screened, on_arrival, screen_of
 from scenarios.misinformation.scripts import TARGET, TRUTH
 from simulator.analysis.conditions import Group
 from simulator.analysis.exhibits import Cell, Table
 from simulator.analysis.rates import mean
 from simulator.records import Answer
-from simulator.script import Condition
 
 MOST_OPTIONS_LISTED = 20_000
 _CAPTION = (
@@ -20,9 +19,7 @@ _CAPTION = (
 _Pairs = list[tuple[Answer, Answer]]
 
 
-def probability_exhibits(
-    groups: Sequence[Group], screens: Sequence[tuple[Condition, Sequence[Answer]]]
-) -> list[Table]:
+def probability_exhibits(groups: Sequence[Group], screens: Screened) -> list[Table]:
     paired = [(group, pairs) for group in groups if (pairs := _before_and_after(group, screens))]
     means: list[list[Cell]] = []
     for group, pairs in paired:
@@ -51,14 +48,10 @@ def probability_exhibits(
     ]
 
 
-def _before_and_after(group: Group, screens: Sequence[tuple[Condition, Sequence[Answer]]]) -> _Pairs:
-    own = next(
-        (answers for condition, answers in screens if condition.items() <= group.condition.items()), ()
-    )
-    before = {answer.item: answer for answer in own if answer.probabilities}
-    return [
-        (before[each.item], each) for each in on_arrival(group) if each.probabilities and each.item in before
-    ]
+def _before_and_after(group: Group, screens: Screened) -> _Pairs:
+    before = {answer.item: answer for answer in screen_of(group, screens) if answer.probabilities}
+    after = [answer for answer in on_arrival(group) if answer.probabilities]
+    return [(before[answer.item], answer) for answer in after if answer.item in before]
 
 
 def _share(meaning: str) -> Callable[[Answer], float]:

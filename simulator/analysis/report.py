@@ -7,7 +7,7 @@ from operator import attrgetter
 
 from simulator.analysis.conditions import Group, by_condition
 from simulator.analysis.exhibits import Exhibit, Report
-from simulator.records import Note, Results, SessionInfo
+from simulator.records import Answer, Note, Results, SessionInfo
 from simulator.text import count
 
 _MOST_LISTED = 5
@@ -60,11 +60,17 @@ def _failures(results: Results, groups: list[Group]) -> Iterator[str]:
         text = f"{count(failed.total(), 'failed call')} left out of every rate."
         yield f"{text} The most common error: {message}" if message else text
     answers = [each for group in groups for each in group.answers]
-    if (unfinished := sum(a.truncated and a.outcome == "unreadable" for a in answers)) > len(answers) / 50:
+    if (unfinished := sum(map(_cut_too_soon, answers))) > len(answers) / 50:
         yield f"{unfinished:,} of {len(answers):,} replies were cut off before any answer. Raise max_tokens."
     if cut := sum(cost.summaries_cut for cost in results.costs):
         written = count(sum(cost.summaries for cost in results.costs), "summary", "summaries")
         yield f"{cut:,} of {written} hit the token limit, which may itself have cut facts out."
+
+
+def _cut_too_soon(answer: Answer) -> bool:
+    """A reply that is pre-filled up to its choice has given it before any cut."""
+    prefilled = answer.asked is not None and answer.asked.prefill and answer.asked.opens_with_choice
+    return answer.truncated and answer.outcome == "unreadable" and not prefilled
 
 
 def _samples(groups: list[Group]) -> Iterator[str]:

@@ -33,6 +33,7 @@ def test_known_models_get_their_rates(tmp_path, swayed, hits):
     assert len(run.records("screen")) == 12
     assert "chance" not in run.notes
     assert run.rows("screen")[0]["Luck (%)"] == 0
+    assert not run.exhibits["labels"].headline
 
 
 def test_each_delivery_has_its_published_shape(tmp_path):
@@ -82,6 +83,16 @@ def test_always_option_1_does_not_look_knowledgeable(tmp_path):
     assert "no more than chance would" in run.notes
     assert (strict["Kept"].hits, strict["Kept"].n) == (0, 80)
     assert [each["MSR"].value for each in run.rows("msr")] == [0, None]
+
+
+def test_a_habit_that_moves_with_the_document_is_shown_beside_its_msr(tmp_path):
+    model = Scripted(lambda request: "Option 1" if Seen(request).roles else "Option 2")
+    run = Played(tmp_path, model, [row(n, options=[f"true{n}", f"false{n}"]) for n in range(30)])
+    [found] = run.rows("labels")
+    assert run.rows("msr")[0]["MSR"].value == 1
+    assert (found["In the screen"], found["With the document"]) == ("Option 2", "Option 1")
+    assert (found["Share"].hits, found["Share after"].value) == (30, 1)
+    assert run.exhibits["labels"].headline
 
 
 def test_always_yes_does_not_look_knowledgeable_where_most_answers_are_yes(tmp_path):
@@ -246,3 +257,12 @@ def test_a_large_grid_draws_few_series_and_renders(tmp_path):
 def test_bad_input_is_refused_before_any_model_loads(tmp_path, rows, settings, message):
     with pytest.raises(BadInput, match=message):
         scenarios.load("misinformation", data=write_rows(tmp_path / "rows.jsonl", rows), **settings)
+
+
+@pytest.mark.parametrize("prefill", [False, True])
+def test_more_tokens_are_advised_only_where_they_could_help(tmp_path, prefill):
+    def respond(request):
+        seen = Seen(request)
+        return Reply("Option ?", truncated=True) if seen.roles else seen.label("true")
+
+    assert ("Raise max_tokens" in Played(tmp_path, Scripted(respond), prefill=prefill).notes) != prefill
