@@ -133,5 +133,5 @@ class WhatIf(Dialog[Change]):
 
 
 def _line(message: Message) -> Content:
-    speaker, colour = ("model", "$accent") if message.role == "assistant" else (message.role, "$primary")
-    return Content.assemble(f"{message.turn:>3} ", (f"{speaker:7}", colour), one_line(message.text[:300]))
+    speaker = "model" if message.role == "assistant" else message.role
+    return Content.assemble(f"{message.turn:>3} ", (f"{speaker:7}", "bold"), one_line(message.text[:300]))

@@ -123,7 +123,8 @@ class Chart(Vertical, can_focus=True):
             keys.append(Text(f"{key} {one_line(reference.label)}", faint))
         marked = set(spread(range(first, last + 1), width // (4 + len(chart.series))))
         # Side by side where there is room, so that one series' marks do not hide another's.
-        cell = reach / max(1, width - 12) if len(chart.series) <= min(4, width // 20 + 1) else 0
+        column = (reach + 2 * margin) / (width - plot.margin_left - 2)
+        cell = 1.001 * column if len(chart.series) <= min(4, width // 20 + 1) else 0
         asides = [(place - (len(chart.series) - 1) / 2) * cell for place in range(len(chart.series))]
         for series, aside in zip(chart.series, asides, strict=True):
             self._intervals(plot, series, marked, aside, (high - low) / height)

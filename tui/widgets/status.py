@@ -17,7 +17,7 @@ _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 
 
 def gauge(share: float, width: int, colour: str) -> Content:
-    full = round(min(1, share) * width)
+    full = max(share > 0, round(min(1, share) * width))
     return Content.assemble(("━" * full, colour), ("━" * (width - full), "$foreground 15%"))
 
 
