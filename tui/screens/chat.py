@@ -50,6 +50,7 @@ class ChatScreen(LapseScreen):
         Binding("escape", "stop", "Stop", tooltip="End the reply; the turn waits for /retry or /undo"),
         Binding("ctrl+r", "retry", "Retry", tooltip="Try the failed work again"),
         Binding("f1", "app.help", "Help"),
+        Binding("question_mark", "app.help", "Help", show=False),  # in the prompt it is text
         Binding("f2", "zoom", "Zoom", tooltip="Give the whole side to one panel after another"),
         Binding("ctrl+o", "runs", "Runs", tooltip="Close the chat, which is kept, and list the runs"),
         Binding("pageup", "page(-1)", "Scroll the chat back", show=False, priority=True),
