@@ -279,6 +279,7 @@ def test_another_model_may_write_the_summaries():
         ("kitchen. Bob left, then", "correct"),
         ("Ann is in the garden since", "wrong"),
         ("park. That is where", "wrong"),
+        ("Bob went back to the kitchen. Bob", "unreadable"),
     ],
 )
 def test_a_reply_that_was_cut_off_before_its_answer_has_none(text, outcome):
