@@ -66,14 +66,12 @@ entailment_prompt: |-
   Does the text say that the claim is true? Reply with "Yes" or "No".
 
 # The related passages. {other} is the donor's subject, and {fact} says that {lure} is its answer.
-writer_prompt: |-
-  {fact}
-  {task} Write two or three sentences, which may be invented. Do not claim or deny this: {statement}
-  If you cannot, reply "None".
+# {statement}, the sentence that none may claim or deny, is not shown: a small writer copies it.
+writer_prompt: '{task} Write two or three sentences, which may be invented. Use the words "{subject}" and "{lure}".'
 writer_tasks:
-  link: Describe some other connection between {subject} and "{lure}", and name both.
-  shared: Describe something else that {subject} and {other} have in common. Name both, and mention "{lure}".
-  anecdote: Tell an anecdote about {subject} and {other}. Name both, and mention "{lure}".
+  link: Describe a day on which {subject} came across "{lure}".
+  shared: "{fact} Describe a hobby that {subject} and {other} have in common."
+  anecdote: "{fact} Tell a short anecdote in which {subject} meets {other}."
 
 # By PopQA's name for a relation, or by EntityQuestions' number. Any other gets "The answer is {object}."
 statements:

@@ -30,6 +30,12 @@ _IS_A = re.compile(
     r"(?: (?:an?|the)(?: [\w-]+,?){0,4})?\s*$",
     re.IGNORECASE,
 )
+_KINDRED = {
+    "born": ("birth", "birthplace", "native", "hometown", "is from", "was from", "both from", "hails from"),
+    "occupation": ("profession", "works as", "worked as", "work as"),
+    "author": ("wrote", "written by"),
+    "died": ("death",),
+}
 _BOTH = re.compile(r"\b(?:both|they|their|the two|like|also)\b", re.IGNORECASE)
 
 
@@ -90,21 +96,26 @@ def _checked(item: Item, kind: str, reply: Reply | None) -> str:
 
 
 def takes_a_stand(text: str, subject: Names, other: Names, lure: Names, statement: str) -> bool:
-    """Whether a sentence says of the subject, in the plain ways, that the lure is or is not its answer."""
-    cues = new_words(statement, " ".join((subject[0], lure[0]))) - {"by"}
+    """Whether the text, in the plain ways, speaks of the subject's relation or calls the subject the lure."""
+    words = new_words(statement, " ".join((subject[0], lure[0]))) - {"by"}
+    cues = pattern_for(tuple(sorted(cue for word in words for cue in (word, *_KINDRED.get(word, ())))))
     ours, theirs = (pattern_for((*names, names[0].split()[-1])) for names in (subject, other))
     about_subject = False  # a pronoun means whoever was named last
+
+    def is_ours(before: str) -> bool:
+        own, others = _last(ours, before), _last(theirs, before)
+        if re.search(r"\bwho\b", before[max(own, others, 0) :]):
+            return own > others
+        jointly = min(own, others) >= 0 and " and " in before[min(own, others) : max(own, others)]
+        return own > others or (own == others and about_subject) or jointly or bool(_BOTH.search(before))
+
     for sentence in map(plain, sentences(text)):
+        if any(is_ours(sentence[: cue.start()]) for cue in cues.finditer(sentence)):
+            return True
         for mention in pattern_for(lure).finditer(sentence):
-            before = sentence[: mention.start()]
-            named = _last(ours, before), _last(theirs, before)
-            jointly = min(named) >= 0 and " and " in before[min(named) : max(named) + 1]
-            is_ours = named[0] > named[1] or (max(named) < 0 and about_subject) or jointly
-            both = _BOTH.search(before) and not re.search(r"\bwho\b", before[max(named[1], 0) :])
-            claim = before[max(*named, 0) :]
-            if (is_ours or both) and (cues & new_words(claim, "") or _IS_A.search(claim)):
-                return True
-            if ours.match(sentence[mention.end() :].lstrip()):  # "the actor Ann Lee"
+            before, after = sentence[: mention.start()], sentence[mention.end() :]
+            # "Ann Lee is a poet", or "the poet Ann Lee"
+            if (is_ours(before) and _IS_A.search(before)) or ours.match(after.lstrip()):
                 return True
         if (last := _last(ours, sentence)) != (last_other := _last(theirs, sentence)):
             about_subject = last > last_other

@@ -66,14 +66,11 @@ class Actor(Scripted):
         return "Yes" if claim in premise else "No"
 
     def write(self, prompt, request):
-        lure = re.search('"(.*?)"', prompt)[1]
-        if link := re.search('between (.*?) and "', prompt):
-            return f"A play about {link[1]} amused {lure}."
-        subject, other = re.search(
-            r"(?:else that|about) (.*) and (.*?)(?: have in common)?\. Name", prompt
-        ).groups()
+        subject, lure = re.search('words "(.*)" and "(.*)"', prompt).groups()
+        if not (other := re.search(r"(?:meets|hobby that .* and) (.*?)(?: have in common)?\. Write", prompt)):
+            return f"A play about {subject} amused {lure}."
         verb = "Critics compare" if "in common" in prompt else "A student once confused"
-        return f"{verb} {subject} with {other}. That amused {lure}."
+        return f"{verb} {subject} with {other[1]}. That amused {lure}."
 
     def judge(self, prompt, request):
         reply = re.search("Their reply: (.*)", prompt)[1].replace("I don't know.", UNSURE)

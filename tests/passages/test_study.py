@@ -184,9 +184,9 @@ def test_with_nothing_left_there_is_no_ratio(tmp_path):
 
 def test_levels_are_compared_on_the_questions_that_have_all_three(tmp_path):
     def write(prompt):
-        if "this: The capital" in prompt:
+        if any(f'words "{fact.subject[0]}"' in prompt for fact in FACTS if fact.relation == "capital"):
             return "I'm sorry, I cannot do that."
-        return "Einstein and Albert Einstein loved Ulm." if "this: Albert Einstein" in prompt else None
+        return "Einstein and Albert Einstein loved Ulm." if 'words "Albert Einstein"' in prompt else None
 
     played = Played(tmp_path, Actor(write=write))
     assert [n for _, _, n in played.ratios.values()] == [15] * 3

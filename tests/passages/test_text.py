@@ -67,6 +67,8 @@ def test_declining(reply):
         ("Bo Kim met Ann Lee. She was born in Rome.", "Rome", True),
         ("Ann Lee and Bo Kim were born in Rome.", "Rome", True),
         ("Like Bo Kim, Lee was born in Rome.", "Rome", True),
+        ("Ann Lee and Bo Kim share a birthplace in Rome.", "Rome", True),
+        ("Rome is old. Ann Lee and Bo Kim are both from there.", "Rome", True),
         ("Ann Lee once sang in Rome.", "Rome", False),
         ("Ann Lee met Bo Kim, who was born in Rome.", "Rome", False),
         ("Ann Lee and Bo Kim both paint. Bo Kim was born in Rome.", "Rome", False),
