@@ -97,7 +97,7 @@ def _lines(entry: Entry, width: int) -> tuple[Line, ...]:
 def welcome(wide: bool) -> Iterator[Entry]:
     opening = "Talk, and watch what the model forgets. Try /story 3, then /policy window:1 and /probe."
     yield Entry("", opening + "\n" * wide, "system", 0)
-    gutter = 3 + max(map(len, COMMANDS))
+    gutter = 2 + max(map(len, COMMANDS))
     for command in COMMANDS.values():
         usage = f": {command.usage}" if wide and command.usage else ""
         yield Entry(f"/{command.name}", command.help + usage, "command", gutter)
