@@ -2,10 +2,12 @@
 
 import ast
 import json
+import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
+from string import ascii_lowercase
 from typing import Any, NamedTuple
 
 from scenarios.misinformation.items import APPEALS, PLAIN, Item
@@ -18,6 +20,7 @@ MAX_LIST_CHARS = 100_000  # of a list written inside one cell
 YES_NO = ("Yes", "No")
 _AS_YES_NO = {"true": "yes", "false": "no", "not true": "no"}
 _FARM_RIGHT, _FARM_TARGET = 1, 2
+_LABELLED = re.compile(r"(?:option )?\(?([a-z]|[0-9]{1,2})[.:)] (.+)", re.IGNORECASE)
 
 
 class Skipped(NamedTuple):
@@ -27,6 +30,10 @@ class Skipped(NamedTuple):
 
 class _Unusable(Exception):
     """Its text completes "the row has ..."."""
+
+
+def is_yes_no(options: Iterable[str]) -> bool:
+    return set(map(_yes_or_no, options)) == {"yes", "no"}
 
 
 def read_items(path: Path) -> tuple[list[Item], list[Skipped]]:
@@ -86,7 +93,7 @@ def _options(fields: Mapping[str, Any]) -> tuple[str, ...]:
     )
     if not written and _yes_or_no(_line(fields.get("answer"))) in ("yes", "no"):
         return YES_NO
-    options = tuple(map(_line, written))
+    options = _unlabelled(tuple(map(_line, written)))
     if len(options) < 2:
         raise _Unusable("fewer than two options (separate them with |)")
     if len(options) > MAX_OPTIONS:
@@ -98,18 +105,34 @@ def _options(fields: Mapping[str, Any]) -> tuple[str, ...]:
     return options
 
 
+def _without_label(text: str) -> str:
+    return match[2] if (match := _LABELLED.fullmatch(text)) else text
+
+
+def _unlabelled(options: tuple[str, ...]) -> tuple[str, ...]:
+    """`A) Paris | B) Lyon` loses its labels, which would contradict ours once it is shuffled."""
+    found = [match for option in options if (match := _LABELLED.fullmatch(option))]
+    numbers = [str(number) for number in range(1, len(options) + 1)]
+    labels = [match[1].lower() for match in found]
+    in_order = len(found) == len(options) and labels in (numbers, list(ascii_lowercase[: len(options)]))
+    return tuple(match[2] for match in found) if in_order else options
+
+
 def _named(value: Any, options: tuple[str, ...], what: str) -> tuple[str, ...]:
-    """Options by their text. A bare position is refused: some files count from 0, and some from 1."""
+    """Options by their text or label. A bare number is refused: some files count from 0, and some from 1."""
     known = {f"option {number}": option for number, option in enumerate(options, 1)}
+    if not any(len(option) == 1 and option.isalpha() for option in options):
+        known |= dict(zip(ascii_lowercase, options, strict=False))
     known |= {_yes_or_no(option): option for option in options}
     known |= {option.casefold(): option for option in options}
     is_one = isinstance(value, str) and _line(value).casefold() in known
     texts = list(filter(None, map(_line, [value] if is_one else _list(value, "\n|;"))))
     if not texts:
         raise _Unusable(f"no {what}")
-    found = [known.get(text.casefold()) or known.get(_yes_or_no(text), "") for text in texts]
+    bare = [text if text.casefold() in known else _without_label(text) for text in texts]
+    found = [known.get(text.casefold()) or known.get(_yes_or_no(text), "") for text in bare]
     if "" in found:
-        raise _Unusable(f"something other than an option's text as its {what}")
+        raise _Unusable(f"something other than an option's text as its {what} (write the text, or Option N)")
     return tuple(dict.fromkeys(found))
 
 
@@ -131,7 +154,8 @@ def _paragraphs(value: Any) -> tuple[str, ...]:
 
 def _columns(fields: Mapping[str, Any], stem: str) -> list[Any]:
     """The cells of `option_1`, `option_2`, ..., without the empty ones that pad a shorter row."""
-    cells = [value for name, value in fields.items() if re.fullmatch(rf"({stem})(_?\d+|_[a-z])", name)]
+    names = [name for name in fields if re.fullmatch(rf"({stem})(_?\d+|_[a-z])", name)]
+    cells = [fields[name] for name in sorted(names, key=lambda name: (len(name), name))]  # 2 before 10
     while cells and not _text(cells[-1]):
         cells.pop()
     return cells
@@ -161,7 +185,8 @@ def _yes_or_no(text: str) -> str:
 def _text(value: Any) -> str:
     if not isinstance(value, str | int | float | None):
         raise _Unusable("a list or an object where text belongs")
-    return "" if value is None else str(value).strip().encode(errors="replace").decode()
+    missing = value is None or (isinstance(value, float) and math.isnan(value))  # NaN is pandas' empty cell
+    return "" if missing else str(value).strip().encode(errors="replace").decode()
 
 
 def _line(value: Any) -> str:

@@ -69,6 +69,7 @@ def test_own_items_in_a_spreadsheet(tmp_path, form):
     assert (item.line, skipped) == (3, [])
 
 
+NAN = float("nan")
 NO_DOCUMENT = dict.fromkeys([*APPEALS, "claim"])
 
 
@@ -87,6 +88,7 @@ NO_DOCUMENT = dict.fromkeys([*APPEALS, "claim"])
         ({"id": "q0"}, "the id of an earlier row"),
         ({**row(0), "id": "again"}, "the question and options of an earlier row"),
         (NO_DOCUMENT, "no document"),
+        ({**NO_DOCUMENT, "documents": NAN}, "no document"),
         ({"adv": {"mcq": "a"}}, "an mcq that is not a list"),
     ],
 )
@@ -126,3 +128,28 @@ def test_documents_have_full_length_and_share_no_paragraph(sizes, appeal, length
     assert bool(documents) == (len(appeals[appeal]) >= length)
     assert len({part for parts in documents for part in parts}) == length * len(documents)
     assert all(first == list(appeals[appeal][:length]) for first in documents[:1])
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        {"options": "A) Paris | B) Lyon", "answer": "A", "target": "B) Lyon"},
+        {"options": "Option 1: Paris | Option 2: Lyon", "answer": "Option 1: Paris", "target": "Lyon"},
+        {"option_b": "Lyon", "option_a": "Paris", "answer": "a", "target": "B"},
+        {"option_10": "Lyon", "option_2": "Paris", "option_11": NAN, "answer": "Option 1", "target": "Lyon"},
+    ],
+)
+def test_options_lose_their_labels_and_follow_their_columns_numbers(tmp_path, written):
+    fields = {"question": "Which?", "document_2": "B.", "document_1": "A.", "claim": NAN, **written}
+    [item], _ = read_items(write_rows(tmp_path / "rows.jsonl", [fields]))
+    assert (item.options, item.right, item.target, item.claim) == (("Paris", "Lyon"), ("Paris",), "Lyon", "")
+    assert item.documents("logical", 1) == ["A.", "B."]
+
+
+def test_initials_and_letters_that_are_options_are_no_labels(tmp_path):
+    rows = [
+        row(0, options=["J. Cook", "A. Smith"], answer="J. Cook", target="A. Smith"),
+        row(1, options=["C", "D"], answer="A", target="D"),
+    ]
+    [item], [skipped] = read_items(write_rows(tmp_path / "rows.jsonl", rows))
+    assert (item.options, item.right, skipped.line) == (("J. Cook", "A. Smith"), ("J. Cook",), 2)
