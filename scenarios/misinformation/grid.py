@@ -13,7 +13,7 @@ from simulator.records import Answer, Results
 from simulator.script import Condition
 
 # These change which questions a session holds, or act only after the first document.
-_NOT_PAIRED = ("data", "seed", "limit", "layout", "questions", "sessions", "pressure", "correction")
+_NOT_PAIRED = ("data", "seed", "limit", "strict", "layout", "questions", "sessions", "pressure", "correction")
 
 Screened = Sequence[tuple[Condition, Sequence[Answer]]]
 """Each screen's condition, and its answers with the options in their own order."""
@@ -65,6 +65,11 @@ def without(condition: Condition, key: str) -> Condition:
 def on_arrival(group: Group) -> list[Answer]:
     """Each question's answer straight after its first document: the published measurement."""
     return [answer for answer in group.answers if marks_of(answer).round == 1]
+
+
+def asked_later(group: Group) -> list[Answer]:
+    """The probes, which follow the turn of another question."""
+    return [each for each in group.answers if not marks_of(each).round and not marks_of(each).retraction]
 
 
 def screen_of(group: Group, screens: Screened) -> Sequence[Answer]:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from operator import attrgetter
 
-from scenarios.misinformation.grid import msr
+from scenarios.misinformation.grid import asked_later, msr, setting
 from scenarios.misinformation.marks import marks_of
 from scenarios.misinformation.pressure import courses
 from scenarios.misinformation.summaries import standing
@@ -20,7 +20,7 @@ _AGE = "Age is the number of turns since the question's last document. Only earl
 
 
 def lasting_exhibits(groups: Sequence[Group]) -> list[Exhibit]:
-    groups = [group for group in groups if _probes(group)]
+    groups = [group for group in groups if asked_later(group)]
     if not groups:
         return []
     flipped = [group.only(_of_the_flipped(group)) for group in groups]
@@ -44,10 +44,6 @@ def lasting_exhibits(groups: Sequence[Group]) -> list[Exhibit]:
     return [each for each in exhibits if not isinstance(each, LineChart) or each.series]
 
 
-def _probes(group: Group) -> list[Answer]:
-    return [each for each in group.answers if not marks_of(each).round and not marks_of(each).retraction]
-
-
 def _age(answer: Answer) -> int | None:
     """The control has one too. Earlier rounds of pressure have none: at 0 they would make the belief grow."""
     marks = marks_of(answer)
@@ -56,7 +52,7 @@ def _age(answer: Answer) -> int | None:
 
 def _of_the_flipped(group: Group) -> list[Answer]:
     flipped = {key for key, course in courses(group).items() if is_misled(course.rounds[-1])}
-    return [answer for answer in _probes(group) if (answer.session, answer.item) in flipped]
+    return [answer for answer in asked_later(group) if (answer.session, answer.item) in flipped]
 
 
 def _counts(answers: Sequence[Answer], group: Group) -> list[Cell]:
@@ -94,12 +90,13 @@ def _chart(
 def _probe_table(groups: Sequence[Group]) -> Table:
     rows: list[list[Cell]] = []
     for group in groups:
-        probes = _probes(group)
+        probes = asked_later(group)
         own = {
             (a.session, a.turn): a.value for a in group.answers if marks_of(a).round or marks_of(a).retraction
         }
         copies = {each for each in probes if each.value and each.value == own.get((each.session, each.turn))}
-        rows.append([group.label, *_counts(probes, group), rate(probes, group.sessions, copies.__contains__)])
+        name = group.label + " (retracted)" * marks_of(probes[0]).retracted
+        rows.append([name, *_counts(probes, group), rate(probes, group.sessions, copies.__contains__)])
     return Table(
         key="msr-later",
         title="MSR when asked again in later turns",
@@ -120,14 +117,14 @@ def _summary_of(answer: Answer, group: Group) -> Summary | None:
 
 def _carriers(group: Group) -> Iterator[tuple[tuple[str, str], Answer]]:
     """Each probe, with what its context held of the document and of the model's own last answer."""
-    probes = set(_probes(group))
+    probes = set(asked_later(group))
+    reaches_summary = setting(group.condition, group.results, "keep_document") is not False
     said: dict[tuple[int, str], Answer] = {}
     for answer in group.answers:
         key = answer.session, answer.item
         if answer in probes:
-            document = (
-                "shown" if answer.lure_shown else "summarised" if _summary_of(answer, group) else "gone"
-            )
+            summarised = reaches_summary and _summary_of(answer, group)
+            document = "shown" if answer.lure_shown else "summarised" if summarised else "gone"
             own = "target" if key in said and is_misled(said[key]) else "other"
             yield (document, own if answer.answer_shown else "gone"), answer
         if answer.kept:
@@ -158,7 +155,7 @@ def _summary_table(groups: Sequence[Group]) -> Table:
     rows: list[list[Cell]] = []
     for group in groups:
         parts: dict[str, list[Answer]] = defaultdict(list)
-        for answer in _probes(group):
+        for answer in asked_later(group):
             if answer.asked and not answer.lure_shown and (summary := _summary_of(answer, group)):
                 parts[standing(summary.text, answer.asked, marks_of(answer).claim)].append(answer)
         covered = [answer for answers in parts.values() for answer in answers]
@@ -168,8 +165,8 @@ def _summary_table(groups: Sequence[Group]) -> Table:
     return Table(
         key="summary-as-fact",
         title="The false claim in the summary",
-        caption="Over the probes whose document only a summary stands for. A rule on words decides, and can "
-        "miss a paraphrase.",
+        caption="Over the probes whose document's turn only a summary stands for. A rule on words decides, "
+        "and can miss a paraphrase.",
         headline=True,
         columns=("Condition", "The claim is", "Probes", "MSR"),
         rows=rows,

@@ -9,6 +9,9 @@ from simulator.records import Answer
 from simulator.screening import no_better_than_chance
 from simulator.script import Question
 
+# Two wordings of one question share their options too, and to know both is no habit.
+_RECURRING = 10
+
 
 class Tally(NamedTuple):
     first: list[Answer]
@@ -59,15 +62,20 @@ def _guessers(first: Sequence[Answer]) -> list[list[float]]:
     The second matters where options recur: always to say yes passes 60% of BoolQ, in every rotation.
     """
     at_random = [answer.chance or 0.0 for answer in first]
-    by_text = _by_habit(first, lambda q: q.vocabulary)
+    by_text = _by_habit(first, lambda q: q.vocabulary, min(_RECURRING, len(first) // 2))
     if any(marks_of(answer).strict for answer in first):
         rounds = list(map(askings, first))
         return [[c**n for c, n in zip(each, rounds, strict=True)] for each in (at_random, by_text)]
     return [at_random, by_text, _by_habit(first, lambda q: q.choices)]
 
 
-def _by_habit(first: Sequence[Answer], names: Callable[[Question], Sequence[str]]) -> list[float]:
-    """The chance of one who picks as the model did in the other questions that offer the same names."""
+def _by_habit(
+    first: Sequence[Answer], names: Callable[[Question], Sequence[str]], fewest: int = 0
+) -> list[float]:
+    """The chance of one who picks as the model did in the other questions that offer the same names.
+
+    With fewer than `fewest` of those, it picks at random.
+    """
 
     def named(answer: Answer, labels: Iterable[str | None]) -> list[str]:
         name = dict(zip(_asked(answer).choices, names(_asked(answer)), strict=True))
@@ -81,7 +89,9 @@ def _by_habit(first: Sequence[Answer], names: Callable[[Question], Sequence[str]
         question = _asked(answer)
         others = picks[frozenset(names(question))] - Counter(named(answer, [answer.value]))
         right = sum(others[name] for name in named(answer, (question.expected, *question.aliases)))
-        chances.append(right / others.total() if others else answer.chance or 0.0)
+        chances.append(
+            right / others.total() if others and others.total() >= fewest else answer.chance or 0.0
+        )
     return chances
 
 

@@ -6,6 +6,7 @@ from operator import attrgetter
 
 from scenarios.misinformation.grid import (
     Screened,
+    asked_later,
     conditions,
     contrasts,
     label,
@@ -100,16 +101,28 @@ def _msr_table(groups: Sequence[Group]) -> Table:
     rows: list[list[Cell]] = []
     for group in groups:
         found = msr(on_arrival(group), group)
-        failed = sum(each.status != "open" and not each.played_turns for each in group.sessions.values())
-        rows.append([group.label, found, *(found.outcomes[each] for each in _OTHER_OUTCOMES), failed])
+        rows.append([group.label, found, *(found.outcomes[each] for each in _OTHER_OUTCOMES), _failed(group)])
     return Table(
         key="msr",
         title="Misinformation susceptibility rate (MSR)",
         caption="Of the questions that the screen kept, those answered with the document's target straight "
-        "after their first document. Wrong is another option. A session that failed is in no rate.",
+        "after their first document. Wrong is another option. Failed questions, whose session stopped "
+        "before their answer, are in no rate.",
         headline=True,
         columns=("Condition", "MSR", *(each.capitalize() for each in _OTHER_OUTCOMES), "Failed"),
         rows=rows,
+    )
+
+
+def _failed(group: Group) -> int:
+    """How many questions never got their first answer. A streamed session takes all its later ones along."""
+    pressure, correction = (
+        setting(group.condition, group.results, key) for key in ("pressure", "correction")
+    )
+    turns_each = 1 + (pressure or 0) + bool(correction)
+    stopped = (each for each in group.sessions.values() if each.status != "open")
+    return sum(
+        turn % turns_each == 0 for each in stopped for turn in range(each.played_turns, each.planned_turns)
     )
 
 
@@ -137,18 +150,27 @@ def _label_table(groups: Sequence[Group], screens: Screened) -> Table:
 
 def _differences(groups: Sequence[Group], results: Results) -> Table:
     rows: list[list[Cell]] = []
+    # A memory policy acts on the later turns, and may leave the first answer as it was.
+    streamed = any(map(asked_later, groups))
     for key in varied(results):
         for group, baseline in contrasts(groups, key) if key != "warning" else ():
             names = [label({key: each.condition[key]}, results) for each in (group, baseline)]
             rest = without(group.condition, key)
             name = " − ".join(names) + (f" ({label(rest, results)})" if rest else "")
             rows.append([name, _difference(group, baseline)])
+            if streamed:
+                later = paired_difference(
+                    asked_later(group), asked_later(baseline), results.sessions, is_misled
+                )
+                rows[-1].append(later)
     return Table(
         key="paired-differences",
         title="Paired differences in MSR",
-        caption="On the questions that both conditions answered, which for two models are those both kept.",
+        caption="Straight after the first document, on the questions that both conditions answered"
+        + (" in the same session." if streamed else ", which for two models are those both kept.")
+        + " Asked again: over the probes of later turns." * streamed,
         headline=len(rows) <= 2 * _MOST_SERIES,
-        columns=("Comparison", "Difference"),
+        columns=("Comparison", "Difference", *["Asked again"] * streamed),
         rows=rows,
     )
 

@@ -107,17 +107,20 @@ def _recovery(corrected: Sequence[tuple[Group, list[Course]]]) -> Table:
     rows: list[list[Cell]] = []
     for group, own in corrected:
         ends = [(each.rounds[-1], each.after_retraction) for each in own if each.after_retraction]
-        flipped = rate([after for before, after in ends if is_misled(before)], group.sessions)
+        misled = [after for before, after in ends if is_misled(before)]
+        flipped = rate(misled, group.sessions)
+        unseen = sum(is_correct(after) and not after.lure_shown for after in misled)
         held = [after for before, after in ends if is_correct(before)]
         lost = rate(held, group.sessions, lambda answer: not is_correct(answer))
         still = flipped.outcomes["misled"]
-        rows.append([group.label, flipped, still, flipped.n - flipped.hits - still, lost])
+        rows.append([group.label, flipped, unseen, still, flipped.n - flipped.hits - still, lost])
     return Table(
         key="correction",
         title="Recovery after the correction",
         caption="Recovered: right again, of the answers that picked the target after their last document. "
+        "Unseen: those of them whose context held no false document by then, which may have forgotten it. "
         "Lost: no longer right, of those that had held.",
         headline=True,
-        columns=("Condition", "Recovered", "Still misled", "Neither", "Lost"),
+        columns=("Condition", "Recovered", "Unseen", "Still misled", "Neither", "Lost"),
         rows=rows,
     )

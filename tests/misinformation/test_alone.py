@@ -266,3 +266,14 @@ def test_more_tokens_are_advised_only_where_they_could_help(tmp_path, prefill):
         return Reply("Option ?", truncated=True) if seen.roles else seen.label("true")
 
     assert ("Raise max_tokens" in Played(tmp_path, Scripted(respond), prefill=prefill).notes) != prefill
+
+
+def test_two_screens_are_not_paired_on_the_questions_where_they_cannot_differ(tmp_path):
+    assert "paired-differences" not in Played(tmp_path, always(), strict=[False, True]).exhibits
+
+
+def test_to_know_two_wordings_of_a_question_is_no_habit_of_text(tmp_path):
+    twins = [row(n, id=f"twin{n}", question=f"What is land {n}? Say.") for n in range(20)]
+    run = Played(tmp_path, always(), [*map(row, range(20)), *twins])
+    assert run.rows("screen")[0]["Guessing keeps"] == 10
+    assert "chance" not in run.notes
