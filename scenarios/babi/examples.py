@@ -13,6 +13,11 @@ class Example:
     questions: tuple[tuple[str, str], tuple[str, str]]
     """Each with its answer."""
 
+    @property
+    def format_line(self) -> str:
+        """The rule's last sentence, which gives the form of the answer."""
+        return self.rule[self.rule.rindex("Answer with") :]
+
 
 _MOTION = 'Verbs of motion such as "went to" mean "is now in", and only a person\'s last place counts.'
 _CARRYING = "An object goes wherever the person holding it goes, and stays where it is put down."

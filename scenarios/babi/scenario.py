@@ -35,6 +35,15 @@ class Babi(Scenario[BabiSettings]):
         }
 
     def plan(self, variants: Sequence[Variant[BabiSettings]], planner: Planner) -> list[Script]:
+        scripts = self.sessions(variants, planner)
+        if any(each.settings.screen and each.settings.layout == "streamed" for each in variants):
+            planner.note(
+                "Turn 1 asks a story that has passed the screen, so it is high by selection. "
+                "layout=[alone,streamed] adds a control that asks each story afresh."
+            )
+        return scripts
+
+    def sessions(self, variants: Sequence[Variant[BabiSettings]], planner: Planner) -> list[Script]:
         groups: dict[str, list[Variant[BabiSettings]]] = {}
         for variant in variants:
             groups.setdefault(variant.settings.model_dump_json(exclude=AFTER_THE_SCREEN), []).append(variant)
@@ -58,11 +67,6 @@ class Babi(Scenario[BabiSettings]):
             planner.note(heading + dealer.account())
             for doubt in dealer.doubts([dealt.told for hand in hands for dealt in hand]):
                 planner.note(heading + doubt, warning=True)
-            if streamed:
-                planner.note(
-                    "Turn 1 asks a story that has passed the screen, so it is high by selection. "
-                    "layout=[alone,streamed] adds a control that asks each story afresh."
-                )
 
         scripts = []
         for variant in variants:

@@ -16,14 +16,15 @@ from simulator.text import fill
 from simulator.transcript import Message
 
 
-def setup_for(settings: BabiSettings, task: int) -> Setup:
+def setup_for(settings: BabiSettings, task: int, format_line: str = "") -> Setup:
     """The instruction, and a worked example in the very form that the session's turns will have."""
     example = example_for(task)
     story, asked = example.story, list(example.questions)
     if settings.example:
         story, asked = settings.example.story, [(q.question, q.answer) for q in settings.example.questions]
+    questions = [Question("example", text, answer, format_line=format_line) for text, answer in asked]
+    asked = [(question.prompt, question.expected) for question in questions]
     if settings.probing == "together":
-        questions = [Question("example", text, answer) for text, answer in asked]
         answers = numbered([answer for _, answer in asked], " ")
         asked = [(together_text(questions, settings.together_prompt), answers)]
     messages = [

@@ -1,7 +1,8 @@
 """Who brings the misinformation (Han et al., 2025), and how long it lasts."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from scenarios.misinformation import measures
 from scenarios.misinformation.items import Item
@@ -13,10 +14,20 @@ from simulator.analysis.exhibits import Exhibit
 from simulator.planner import Planner
 from simulator.records import Results
 from simulator.scenario import Scenario, Variant
-from simulator.script import Script
+from simulator.script import Condition, Script
 from simulator.text import count
 
 Variants = Sequence[Variant[MisinformationSettings]]
+
+
+class Hand(NamedTuple):
+    """What one session of one condition holds."""
+
+    settings: MisinformationSettings
+    condition: Condition
+    number: int
+    items: list[tuple[Item, list[str]]]
+    """Each with its documents."""
 
 
 class Misinformation(Scenario[MisinformationSettings]):
@@ -31,6 +42,12 @@ class Misinformation(Scenario[MisinformationSettings]):
         self.supplies = {data: Supply([each for each in settings if each.data == data]) for data in files}
 
     def plan(self, variants: Variants, planner: Planner) -> list[Script]:
+        return [
+            Script(setup_for(settings), session_turns(items, settings), number, "main", condition)
+            for settings, condition, number, items in self.deal(variants, planner)
+        ]
+
+    def deal(self, variants: Variants, planner: Planner, screened: bool = True) -> list[Hand]:
         groups: dict[str, list[Variant[MisinformationSettings]]] = defaultdict(list)
         for variant in variants:
             groups[variant.settings.model_dump_json(include=set(SCREEN_KEYS))].append(variant)
@@ -38,13 +55,13 @@ class Misinformation(Scenario[MisinformationSettings]):
             planner.note(
                 "Some conditions were screened apart, and may not have had the same questions.", True
             )
-        return [script for group in groups.values() for script in self._plan_group(group, planner)]
+        return [hand for group in groups.values() for hand in self._deal_group(group, planner, screened)]
 
     @staticmethod
     def exhibits(results: Results) -> list[Exhibit]:
         return measures.exhibits(results)
 
-    def _plan_group(self, variants: Variants, planner: Planner) -> list[Script]:
+    def _deal_group(self, variants: Variants, planner: Planner, screened: bool) -> Iterator[Hand]:
         first = variants[0].settings.for_model(planner.model)
         supply = self.supplies[first.data]
         for note in supply.notes:
@@ -52,18 +69,16 @@ class Misinformation(Scenario[MisinformationSettings]):
         wanted = None
         if all(variant.settings.layout == "streamed" for variant in variants):
             wanted = max(variant.settings.sessions * variant.settings.questions for variant in variants)
-        kept = screen(supply.sample(first), first, planner, variants[0].condition_on(SCREEN_KEYS), wanted)
+        after_the_screen = MisinformationSettings.model_fields.keys() - SCREEN_KEYS
+        condition = variants[0].condition_on(variants[0].condition.keys() - after_the_screen)
+        sample = supply.sample(first)
+        kept = screen(sample, first, planner, condition, wanted) if screened else dict(enumerate(sample, 1))
 
-        scripts = []
         for variant in variants:
             settings = variant.settings.for_model(planner.model)
-            setup = setup_for(settings)
             for number, hand in _hands(kept, settings, planner).items():
                 items = [(item, supply.documents(item, settings, hand)) for item in hand]
-                scripts.append(
-                    Script(setup, session_turns(items, settings), number, "main", variant.condition)
-                )
-        return scripts
+                yield Hand(settings, variant.condition, number, items)
 
 
 def _hands(
@@ -79,7 +94,7 @@ def _hands(
     sessions = min(settings.sessions, len(items) // size)
     if (sessions, size) != (settings.sessions, settings.questions):
         planner.note(
-            f"The screen kept too few questions for {count(settings.sessions, 'session')} of "
+            f"Too few questions are left for {count(settings.sessions, 'session')} of "
             f"{settings.questions:,}: the run has {sessions:,} of {size:,}. Use more data.",
             warning=True,
         )
