@@ -1,0 +1,172 @@
+"""Stories, misinformation and passages in one chat. Each study plans its own items, and they are woven."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Generic, TypeVar
+
+from scenarios.babi.scenario import Babi
+from scenarios.misinformation.scenario import Misinformation
+from scenarios.mixed.kinds import KINDS, Kind, order_of
+from scenarios.mixed.measures import mixed_exhibits
+from scenarios.mixed.scripts import Piece, moved, planted, setup_for, story_format, weave
+from scenarios.mixed.settings import MixedSettings, Parts
+from scenarios.passages.scenario import Passages
+from simulator.analysis.exhibits import Exhibit
+from simulator.errors import BadInput, LapseError
+from simulator.planner import Planner
+from simulator.records import Results
+from simulator.scenario import Scenario, Variant
+from simulator.script import Script
+from simulator.settings import Settings
+from simulator.text import count
+
+S = TypeVar("S", bound=Settings)
+Variants = Sequence[Variant[MixedSettings]]
+Hands = list[list[Piece]]
+"""One kind's items, for each session."""
+
+_MORE = {
+    "story": "Use more data, or set screen=false.",
+    "misinformation": "Set screen=false, or give more questions with misinformation={data: FILE}.",
+    "passage": "Give more with passages={data: FILE, corpus: FILE}.",
+}
+
+
+class _Demand(Generic[S]):
+    """What a run asks of one study: for each of its distinct settings, the most that any condition needs.
+
+    A condition that needs fewer takes the first of them, so all have the same items in the same order.
+    """
+
+    def __init__(self, kind: Kind, size_key: str, part: Callable[[Parts], S], mixed: Variants) -> None:
+        self.kind, self._part = kind, part
+        sizes = {
+            "sessions": max(each.settings.sessions for each in mixed),
+            size_key: max(1, *(each.settings.counts[kind] for each in mixed)),
+        }
+        distinct = {own.model_dump_json(): own for own in (part(each.settings.parts) for each in mixed)}
+        dumps = {key: own.model_dump(mode="json") for key, own in distinct.items()}
+        first = next(iter(dumps.values()))
+        varied = [name for name in first if any(dump[name] != first[name] for dump in dumps.values())]
+        self._variants = {
+            key: Variant(own.model_copy(update=sizes), {"kind": kind} | {n: dumps[key][n] for n in varied})
+            for key, own in distinct.items()
+        }
+        self.variants = list(self._variants.values())
+
+    def of(self, settings: MixedSettings) -> Variant[S]:
+        return self._variants[self._part(settings.parts).model_dump_json()]
+
+    def needed_by(self, mixed: Variants) -> list[Variant[S]]:
+        used = [self.of(each.settings) for each in mixed if each.settings.counts[self.kind]]
+        return [variant for variant in self.variants if variant in used]
+
+
+class Mixed(Scenario[MixedSettings]):
+    name = "mixed"
+    title = "Stories, misinformation and passages in one chat"
+    settings_type = MixedSettings
+
+    def __init__(self, variants: Variants) -> None:
+        super().__init__(variants)
+        if len({variant.settings.screen for variant in variants}) > 1:
+            raise BadInput("screen takes one value here, since it changes what MSR means. Make two runs.")
+        self._stories = _Demand("story", "stories", lambda parts: parts.babi, variants)
+        self._claims = _Demand("misinformation", "questions", lambda parts: parts.misinformation, variants)
+        self._questions = _Demand("passage", "turns", lambda parts: parts.passages, variants)
+        self.babi = Babi(self._stories.variants)
+        self.misinformation = Misinformation(self._claims.variants)
+        self.passages = Passages(self._questions.variants)
+
+    @property
+    def resolved(self) -> Mapping[str, Any]:
+        """As in any scenario, but a listed value may be a mapping, which has no hash."""
+        values = self.variants[0].settings.model_dump(mode="json")
+        for key in self.variants[0].condition:
+            values[key] = list({repr(v.condition[key]): v.condition[key] for v in self.variants}.values())
+        return values
+
+    def plan(self, variants: Variants, planner: Planner) -> list[Script]:
+        dealers = {
+            "story": self._story_hands,
+            "misinformation": self._misinformation_hands,
+            "passage": self._passage_hands,
+        }
+        dealt: dict[Kind, list[Hands]] = {}
+        for kind in KINDS:
+            if any(variant.settings.counts[kind] for variant in variants):
+                dealt[kind] = dealers[kind](variants, planner)
+        sessions = _sessions_filled(variants, dealt, planner)
+
+        scripts = []
+        for place, variant in enumerate(variants):
+            settings, counts = variant.settings, variant.settings.counts
+            setup = setup_for(settings, self._task(settings))
+            for index in range(min(settings.sessions, sessions)):
+                hands = {kind: dealt[kind][place][index] for kind in dealt if counts[kind]}
+                turns = weave(order_of(counts, settings.seed, index + 1), hands)
+                scripts.append(Script(setup, turns, index + 1, "main", variant.condition))
+        return scripts
+
+    @staticmethod
+    def exhibits(results: Results) -> list[Exhibit]:
+        return mixed_exhibits(results)
+
+    def _task(self, settings: MixedSettings) -> int:
+        return self.babi.supplies[self._stories.of(settings).settings].task
+
+    def _story_hands(self, variants: Variants, planner: Planner) -> list[Hands]:
+        scripts = self.babi.sessions(self._stories.needed_by(variants), planner)
+        return [
+            _hands_in(scripts, self._stories.of(each.settings), story_format(self._task(each.settings)))
+            for each in variants
+        ]
+
+    def _passage_hands(self, variants: Variants, planner: Planner) -> list[Hands]:
+        scripts = self.passages.plan(self._questions.needed_by(variants), planner)
+        return [_hands_in(scripts, self._questions.of(each.settings)) for each in variants]
+
+    def _misinformation_hands(self, variants: Variants, planner: Planner) -> list[Hands]:
+        screened = variants[0].settings.screen
+        if not screened:
+            planner.note(
+                "The misinformation questions were not screened, so the model may never have known their "
+                "answers. Here MSR, the outcome misled and the cause persuaded say only that it picked the "
+                "document's target, not that the document changed its mind.",
+                warning=True,
+            )
+        hands = self.misinformation.deal(self._claims.needed_by(variants), planner, screened)
+        return [
+            [
+                [planted(item, documents, hand.settings) for item, documents in hand.items]
+                for hand in hands
+                if hand.condition == condition
+            ]
+            for condition in (self._claims.of(each.settings).condition for each in variants)
+        ]
+
+
+def _hands_in(scripts: Sequence[Script], variant: Variant[Settings], format_line: str = "") -> Hands:
+    own = (script for script in scripts if script.condition == variant.condition)
+    return [[moved(turn, format_line) for turn in script.turns] for script in own]
+
+
+def _sessions_filled(variants: Variants, dealt: Mapping[Kind, list[Hands]], planner: Planner) -> int:
+    """The same in every condition, so that they stay paired. No item serves a second session."""
+    filled, kind, size = min(
+        (sum(len(hand) >= size for hand in hands), kind, size)
+        for kind in dealt
+        for variant, hands in zip(variants, dealt[kind], strict=True)
+        if (size := variant.settings.counts[kind])
+    )
+    lack = f"There are too few {kind} items for"
+    if not filled:
+        raise LapseError(f"{lack} one session, which needs {size:,}. {_MORE[kind]} Or lower {kind}_share.")
+    if filled < (wanted := max(variant.settings.sessions for variant in variants)):
+        planner.note(
+            f"{lack} {wanted:,} sessions, so every condition has {count(filled, 'session')}. {_MORE[kind]}",
+            warning=True,
+        )
+    return filled
+
+
+STUDY = Mixed

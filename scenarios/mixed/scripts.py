@@ -1,0 +1,107 @@
+"""The studies' own turns, renumbered and woven into one chat."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from scenarios.babi import scripts as babi
+from scenarios.babi.examples import example_for
+from scenarios.misinformation import scripts as misinformation
+from scenarios.misinformation.items import Item
+from scenarios.misinformation.marks import Marks
+from scenarios.misinformation.settings import MisinformationSettings
+from scenarios.mixed.kinds import Kind, item_id
+from scenarios.mixed.settings import MixedSettings
+from scenarios.passages import questions as passages
+from simulator.script import Question, Setup, Turn
+from simulator.transcript import Message
+
+# It has no document, so it shows the form of the reply and teaches neither trust nor doubt.
+_EXAMPLE = Item(
+    "example", "Which of these is a fruit?", ("Hammer", "Pear", "Cloud"), ("Pear",), "Cloud", "", {}
+)
+
+
+class Placed(NamedTuple):
+    turn: Turn
+    probe: Question
+    """How later turns ask about it."""
+
+
+Piece = Callable[[int], Placed]
+"""An item, which is yet to be given the number of its turn."""
+
+
+def moved(turn: Turn, format_line: str = "") -> Piece:
+    """A turn from a session of stories or of passages, whose own question is also its probe."""
+
+    def place(number: int) -> Placed:
+        assert turn.question is not None
+        question = replace(
+            turn.question,
+            evidence=tuple(number for _ in turn.question.evidence),
+            lure_turns=tuple(number for _ in turn.question.lure_turns),
+            format_line=turn.question.format_line or format_line,
+        )
+        return Placed(replace(turn, question=question), question)
+
+    return place
+
+
+def planted(item: Item, documents: Sequence[str], settings: MisinformationSettings) -> Piece:
+    def place(number: int) -> Placed:
+        (turn,) = misinformation.item_turns(item, documents, number, settings)
+        return Placed(turn, misinformation.probe_for(item, number, settings))
+
+    return place
+
+
+def weave(order: Sequence[Kind], hands: Mapping[Kind, Iterable[Piece]]) -> tuple[Turn, ...]:
+    """Each kind's items in their own order. Every turn probes all the items before its own.
+
+    A turn keeps its study's `in_place`. Any question can follow a story, but a document and passages come
+    with their own question, so there the probes wait for its answer.
+    """
+    waiting = {kind: iter(hand) for kind, hand in hands.items()}
+    turns: list[Turn] = []
+    probes: list[Question] = []
+    for number, kind in enumerate(order, 1):
+        turn, probe = next(waiting[kind])(number)
+        item = item_id(kind, probe.item)
+        messages = tuple(message._replace(item=item) for message in turn.messages)
+        question = turn.question and replace(turn.question, item=item)
+        turns.append(replace(turn, messages=messages, question=question, probes=tuple(probes)))
+        probes.append(replace(probe, item=item))
+    return tuple(turns)
+
+
+def story_format(task: int) -> str:
+    """After a turn answered with "Option 2", a bare question would be answered in that form too."""
+    return example_for(task).format_line
+
+
+def setup_for(settings: MixedSettings, task: int) -> Setup:
+    """One instruction, what the studies add to theirs, and an example of each form of answer.
+
+    It is the same at all shares, so that conditions differ in their turns alone.
+    """
+    parts = settings.parts
+    of_the_chat = settings.model_dump(include={"instruction", "probing", "together_prompt"})
+    blank = {"instruction": ""}
+    messages = [
+        *misinformation.setup_for(parts.misinformation.model_copy(update=blank)).instruction,
+        *passages.setup_for(parts.passages.model_copy(update=blank)).instruction,
+    ]
+    system, *story = babi.setup_for(
+        parts.babi.model_copy(update=of_the_chat), task, story_format(task)
+    ).instruction
+    added = [message.text for message in messages if message.role == "system" and message.text]
+    example = misinformation.closed_book(_EXAMPLE, parts.misinformation, Marks())
+    instruction = (
+        system._replace(text=" ".join([system.text, *added])),
+        *(message for message in messages if message.role != "system"),
+        Message("user", example.prompt, "instruction"),
+        Message("assistant", example.expected, "instruction"),
+        *story,
+    )
+    return replace(settings.setup(instruction), judge=parts.passages.judge)

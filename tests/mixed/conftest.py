@@ -1,0 +1,1 @@
+from tests.passages.conftest import cache  # noqa: F401
