@@ -1,5 +1,7 @@
 """Going on with a stored run whose sessions were cut short."""
 
+import re
+import shlex
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
@@ -8,6 +10,7 @@ from simulator.driver import Session
 from simulator.errors import BadInput
 from simulator.models.base import ModelOptions
 from simulator.models.loaded import LoadedModels
+from simulator.models.urls import public_url
 from simulator.records import RunInfo, SessionInfo
 from simulator.runner import make_driver, recording
 from simulator.store import Store
@@ -15,20 +18,42 @@ from simulator.text import count
 
 Start = Callable[[Store, LoadedModels], int]
 """Plays a new run, and returns its id."""
+_LOOPBACK = re.compile(
+    r"https?://(localhost|127(\.\d{1,3}){3}|\[::1\])(:\d+)?(/.*)?", re.ASCII | re.IGNORECASE
+)
+
+
+def stored_server(run: RunInfo) -> str:
+    return public_url(str(run.options.get("base_url") or ""))
+
+
+def is_loopback(url: str) -> bool:
+    return bool(_LOOPBACK.fullmatch(url))
 
 
 def options_for(run: RunInfo, options: ModelOptions) -> ModelOptions:
     """Where `options` say nothing, those of the run that bear on its answers.
 
-    Never `trust_remote_code`: a database may come from somebody else.
+    Never `trust_remote_code` or the server: a database may come from somebody else.
     """
     default = ModelOptions()
     stored = {
         name: run.options[name]
-        for name in ("base_url", "dtype", "context_window")
+        for name in ("dtype", "context_window")
         if getattr(options, name) == getattr(default, name) and name in run.options
     }
     return replace(options, **stored)
+
+
+def options_to_go_on(run: RunInfo, options: ModelOptions) -> ModelOptions:
+    """The API key goes to the server, so a database may name only one on this machine."""
+    stored = stored_server(run)
+    if stored and not options.base_url and not is_loopback(stored):
+        raise BadInput(
+            f"Run {run.id} used a server on another machine. To go on there, and send it your API key, "
+            f"add --base-url {shlex.quote(stored)}"
+        )
+    return replace(options_for(run, options), base_url=options.base_url or stored or None)
 
 
 def is_planned(store: Store, run: int) -> bool:
@@ -50,7 +75,7 @@ def play_on(store: Store, models: LoadedModels, run: int | None, start: Start | 
 
 def continue_run(store: Store, models: LoadedModels, run: int) -> None:
     """Play its open and suspended sessions to their ends. Calls that are on record are not made again."""
-    models.options = options_for(store.run(run), models.options)
+    models.options = options_to_go_on(store.run(run), models.options)
     store.claim(run)
     play_unfinished(store, models, run)
 

@@ -3,7 +3,7 @@ import pytest
 from scenarios.registry import report_of
 from simulator import BadInput, Reply
 from simulator.branching import EXPECTED_STAY, Change, Edit, run_branch
-from simulator.continuing import options_for, play_on
+from simulator.continuing import options_for, options_to_go_on, play_on
 from simulator.exporting import records
 from simulator.models.base import ModelOptions
 from simulator.models.loaded import LoadedModels
@@ -146,5 +146,16 @@ def test_stored_options_fill_gaps_but_never_allow_code():
     store, _ = play(perfect_reader(), script(1))
     stored = {"base_url": "http://localhost:1/v1", "dtype": "bfloat16", "trust_remote_code": True}
     run = store.run(store.add_run("test", {}, stored, {}))
-    assert options_for(run, ModelOptions()) == ModelOptions(stored["base_url"], dtype="bfloat16")
-    assert options_for(run, ModelOptions("http://localhost:2")).base_url == "http://localhost:2"
+    assert options_for(run, ModelOptions()) == ModelOptions(dtype="bfloat16")
+    assert options_to_go_on(run, ModelOptions()) == ModelOptions(stored["base_url"], dtype="bfloat16")
+    assert options_to_go_on(run, ModelOptions("http://localhost:2")).base_url == "http://localhost:2"
+
+
+@pytest.mark.parametrize(
+    "host", ["far.invalid", "localhost.invalid", "127.0.0.1.invalid", "localhost@a.invalid"]
+)
+def test_a_database_cannot_choose_a_server_elsewhere(host):
+    store, _ = play(perfect_reader(), script(1))
+    run = store.run(store.add_run("test", {}, {"base_url": f"http://{host}/v1"}, {}))
+    with pytest.raises(BadInput, match=f"--base-url http://{host.rpartition('@')[2]}/v1"):
+        options_to_go_on(run, ModelOptions())

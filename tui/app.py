@@ -5,7 +5,8 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
@@ -15,8 +16,12 @@ from textual.binding import Binding, BindingType
 from textual.message_pump import MessagePump
 from textual.screen import Screen
 
+from simulator.continuing import is_loopback, stored_server
 from simulator.errors import BadInput
 from simulator.models.base import Model, ModelOptions
+from simulator.models.urls import public_url
+from simulator.records import RunInfo
+from tui.screens.dialogs import TextDialog
 from tui.screens.help import HelpScreen
 from tui.themes import DARK, LIGHT
 from tui.work import Worker
@@ -46,6 +51,8 @@ class LapseApp(App[None]):
         self.db, self.options, self.models = db, options, models
         self._first_screen = first_screen
         self._threads: list[Worker] = []
+        self._servers: dict[str, str] = {}
+        """Those that the person has chosen since the app began, by their address without credentials."""
         self.register_theme(DARK)
         self.register_theme(LIGHT)
         self.theme = DARK.name
@@ -59,9 +66,36 @@ class LapseApp(App[None]):
 
     def worker(self, owner: MessagePump, options: ModelOptions | None = None) -> Worker:
         """A new worker that reports to `owner`, which closes it when it is unmounted."""
+        self._trust(options and options.base_url)
         worker = Worker(owner, self.db, options or self.options, self.models)
         self._threads = [*(each for each in self._threads if each.thread.is_alive()), worker]
         return worker
+
+    def server_for(self, run: RunInfo) -> str:
+        """Where its calls would go. It may be the database's word alone, so show it before using it."""
+        stored = stored_server(run)
+        return self._servers.get(stored) or self.options.base_url or stored
+
+    def confirm_server(self, run: RunInfo, then: Callable[[ModelOptions], object]) -> None:
+        """Asks first, unless the server is on this machine or the person has chosen it already."""
+
+        def chosen(server: str | None) -> None:
+            if server:
+                self._trust(server)
+                then(replace(self.options, base_url=server))
+
+        server = self.server_for(run)
+        if not stored_server(run):
+            then(replace(self.options, base_url=None))
+        elif server in (self.options.base_url, *self._servers.values()) or is_loopback(server):
+            chosen(server)
+        else:
+            hint = "The database names this server. It will get the run's prompts and your API key."
+            self.push_screen(TextDialog(f"Go on with run {run.id} at this address?", server, hint), chosen)
+
+    def _trust(self, server: str | None) -> None:
+        if server:
+            self._servers[public_url(server)] = server
 
     def go_back(self) -> None:
         """To the screen before; from the first one, to the start screen."""
@@ -120,5 +154,8 @@ class LapseApp(App[None]):
 
 
 def require_terminal(command: str = "tui") -> None:
-    if not (sys.stdin and sys.stdout and sys.stdin.isatty() and sys.stdout.isatty()):
-        raise BadInput(f"`lapse {command}` needs a terminal. In a script or a pipe, use `lapse run`.")
+    if not all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr)):
+        raise BadInput(
+            f"`lapse {command}` needs a terminal, with nothing redirected. "
+            "In a script or a pipe, use `lapse run`."
+        )

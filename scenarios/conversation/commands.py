@@ -11,6 +11,7 @@ from scenarios.conversation.chat import Chat
 from scenarios.conversation.planting import USAGE, plant, speakers
 from scenarios.conversation.retrieving import retrieve
 from simulator.errors import BadInput, suggest
+from simulator.files import user_path
 from simulator.grading import Graded
 from simulator.memory import POLICIES
 
@@ -59,7 +60,7 @@ def parts(argument: str) -> list[str]:
 def path_of(argument: str) -> Path:
     """Quotes, which a terminal adds to a dropped file, are no part of it."""
     quoted = len(argument) > 1 and argument[0] == argument[-1] and argument[0] in "'\""
-    return Path(os.path.expanduser(argument[1:-1] if quoted else argument))  # noqa: PTH111 (it never raises)
+    return user_path(argument[1:-1] if quoted else argument)
 
 
 def paths(typed: str) -> list[str]:

@@ -3,17 +3,16 @@
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
-from pathlib import Path
 
 from scenarios.conversation.chat import CHAT, Chat, is_chat
 from scenarios.conversation.settings import ChatSettings
 from scenarios.conversation.stories import STORY_KEYS, story_supply
 from scenarios.documents import Document
 from scenarios.loading import load_variants
-from simulator.continuing import options_for
+from simulator.continuing import options_to_go_on
 from simulator.driver import Driver
 from simulator.errors import BadInput
-from simulator.models.base import ModelOptions
+from simulator.files import user_path
 from simulator.models.loaded import LoadedModels
 from simulator.planner import Planner
 from simulator.runner import make_driver, prepare, recording, start_run
@@ -57,27 +56,24 @@ def chat_settings(overrides: Sequence[Document] = ()) -> ChatSettings:
     settings = ChatSettings.model_validate(values)
     story_supply(settings)
     # So that the chat can be reopened from any folder.
-    return settings.model_copy(update={"data": settings.data and str(Path(settings.data).resolve())})
+    return settings.model_copy(update={"data": settings.data and str(user_path(settings.data).resolve())})
 
 
-def stored_settings(store: Store, run: int, options: ModelOptions) -> ChatSettings:
-    """Of a stored chat that can be continued with these options."""
+def stored_settings(store: Store, run: int) -> ChatSettings:
+    """Of a stored chat that can be continued."""
     info = store.run(run)
     if not is_chat(info):
         raise BadInput(f"Run {run} is a {info.scenario} run, not a chat. `lapse runs` lists the chats too.")
     store.check_closed(run)
-    # Neither a database nor a default may decide where the chat and a key are sent.
-    if (url := info.options.get("base_url")) and not options.base_url:
-        raise BadInput(f"Chat {run} was held with a server. To go on: lapse chat {run} --base-url {url}")
     return ChatSettings.model_validate(info.settings)
 
 
 @contextmanager
 def open_chat(store: Store, models: LoadedModels, chat: ChatSettings | int) -> Iterator[Chat]:
     """A new chat with these settings, or the stored run with this id. Nobody else can open it meanwhile."""
-    settings = stored_settings(store, chat, models.options) if isinstance(chat, int) else chat
+    settings = stored_settings(store, chat) if isinstance(chat, int) else chat
     if isinstance(chat, int):
-        models.options = options_for(store.run(chat), models.options)
+        models.options = options_to_go_on(store.run(chat), models.options)
     with closing(models):
         prepare(store, models, [settings.model, *settings.helpers])
         with store.writing():

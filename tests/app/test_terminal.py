@@ -6,12 +6,15 @@ import struct
 import subprocess
 import sys
 import time
+from types import SimpleNamespace
 
 import pytest
 
+from simulator.errors import BadInput
 from tests.app.driving import results
 from tests.mock_server import STALL, MockServer
 from tests.scripted import read_perfectly
+from tui.app import require_terminal
 
 LAPSE = [sys.executable, "-m", "tui"]
 
@@ -55,3 +58,10 @@ def test_quitting_while_a_server_stalls_keeps_turns_and_restores_the_terminal(db
             os.close(other)
     assert app.returncode == 0 and b"\x1b]0;owned" not in seen
     assert (results(db).run.status, len(results(db).answers)) == ("interrupted", 3)
+
+
+def test_a_redirected_stderr_is_no_terminal(monkeypatch):
+    for name in ("stdin", "stdout", "stderr"):
+        monkeypatch.setattr(sys, name, SimpleNamespace(isatty=lambda name=name: name != "stderr"))
+    with pytest.raises(BadInput, match="nothing redirected"):
+        require_terminal("chat")

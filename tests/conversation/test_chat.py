@@ -214,9 +214,9 @@ def test_a_chat_is_open_in_one_place_only_and_an_empty_one_is_not_kept(db):
 def test_a_served_chat_goes_on_only_with_its_server_named(db):
     model = perfect_reader()
     model.name = "openai:served"
-    with chatting(db, model, options=ModelOptions(base_url="http://127.0.0.1:9/v1")) as chat:
+    with chatting(db, model, options=ModelOptions(base_url="http://far.invalid/v1")) as chat:
         chat.say("Hi")
-    with pytest.raises(BadInput, match=r"--base-url http://127\.0\.0\.1:9/v1"), chatting(db, model, run=1):
+    with pytest.raises(BadInput, match=r"--base-url http://far\.invalid/v1"), chatting(db, model, run=1):
         pass
 
 

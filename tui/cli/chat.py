@@ -29,6 +29,7 @@ def chat(
 ) -> None:
     """Talk to a model, and watch what it forgets."""
     from scenarios.conversation.opening import chat_settings, stored_settings
+    from simulator.continuing import options_to_go_on
     from simulator.store import Store
     from tui.app import LapseApp, require_terminal
     from tui.screens.chat import ChatScreen
@@ -42,7 +43,8 @@ def chat(
         )
     else:
         with Store(db) as store:
-            settings = stored_settings(store, run, options)
+            settings = stored_settings(store, run)
+            options = options_to_go_on(store.run(run), options)
     check_options(options, [settings.model, *settings.helpers])
     require_terminal("chat")
     Store(db, create=True).close()  # a wrong --db is a message here, not a notice there

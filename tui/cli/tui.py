@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from simulator.errors import BadInput
-from simulator.files import DEFAULT_DB
+from simulator.files import DEFAULT_DB, user_path
 from simulator.models.base import ModelOptions
 from tui.cli.options import Assignments, Db, Spec, overrides, with_model_options
 
@@ -34,7 +34,7 @@ def tui(
     if scenario is None and assignments:
         raise BadInput("--set needs a scenario, as in: lapse tui babi --set sessions=2")
     loaded = None if scenario is None else load_scenario(scenario, overrides(model, assignments))
-    if loaded or db.exists():
+    if loaded or user_path(db).exists():
         Store(db, create=True).close()  # a bad file is one line in the shell, as with `lapse run`
     first = RunScreen(start=partial(run_scenario, loaded)) if loaded else StartScreen(model)
     LapseApp(db, options, first).run_in_terminal()

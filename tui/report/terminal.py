@@ -26,7 +26,7 @@ def print_report(report: Report, console: Console, headline_only: bool = False) 
         if exhibit.headline or not headline_only:
             console.print()
             console.print(Text(one_line(exhibit.title), "bold"))
-            for part in _body(exhibit, labels, console.width):
+            for part in exhibit_body(exhibit, labels, console.width):
                 console.print(part)
             if caption := table_caption(exhibit) if isinstance(exhibit, Table) else exhibit.caption:
                 console.print(Text(one_line(caption), "dim"))
@@ -38,7 +38,7 @@ def print_report(report: Report, console: Console, headline_only: bool = False) 
         console.print(Text.assemble(lead, one_line(note.text)))
 
 
-def _body(exhibit: Exhibit, labels: Sequence[str], width: int) -> Iterator[RenderableType]:
+def exhibit_body(exhibit: Exhibit, labels: Sequence[str], width: int) -> Iterator[RenderableType]:
     if isinstance(exhibit, Table):
         return _table(exhibit, width)
     if isinstance(exhibit, LineChart):

@@ -96,7 +96,7 @@ def line_chart(chart: LineChart, labels: Sequence[str], width: int) -> Iterator[
         line.rstrip()
         yield line
     yield from _x_axis(columns, margin, one_line(chart.x_label))
-    yield from _flow(keys, width)
+    yield from flow(keys, width)
     yield from _sessions(chart)
 
 
@@ -142,7 +142,7 @@ def _x_axis(columns: dict[int, int], margin: int, label: str) -> Iterator[Text]:
         yield Text(" " * (margin + 2) + label.center(len(rule)).rstrip(), "dim")
 
 
-def _flow(keys: list[Text], width: int) -> Iterator[Text]:
+def flow(keys: list[Text], width: int) -> Iterator[Text]:
     """Several to a line, none broken in two."""
     line = Text()
     for key in keys:

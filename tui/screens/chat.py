@@ -14,6 +14,7 @@ from textual.widgets import Footer, OptionList
 from scenarios.conversation.commands import COMMANDS, Done
 from scenarios.conversation.settings import ChatSettings
 from scenarios.conversation.snapshot import Snapshot
+from simulator.models.base import ModelOptions
 from simulator.text import count
 from tui import work
 from tui.report.wording import one_line
@@ -57,12 +58,18 @@ class ChatScreen(LapseScreen):
         Binding("pagedown", "page(1)", "Scroll the chat on", show=False, priority=True),
     ]
 
-    def __init__(self, run: int | None = None, settings: ChatSettings | None = None) -> None:
+    def __init__(
+        self,
+        run: int | None = None,
+        settings: ChatSettings | None = None,
+        options: ModelOptions | None = None,
+    ) -> None:
         """Goes on with the stored chat `run`, or else starts one, by default with the default settings."""
         super().__init__()
         self.snapshot: Snapshot | None = None
         self.working = True
         self._host = chat_host.ChatHost(settings if run is None else run)
+        self._options = options
         self._open = False
         self._typed_ahead: deque[str] = deque()
         self._notes: list[tuple[int, Entry]] = []
@@ -92,7 +99,7 @@ class ChatScreen(LapseScreen):
         self.query_one("#seen").border_title = "What the model sees"
         self.query_one(Chart).border_title = self.query_one(Trend).border_title = "Accuracy by turn"
         self.query_one(Trend).border_subtitle = "f2 plots it"
-        self._worker = self.lapse.worker(self)
+        self._worker = self.lapse.worker(self, self._options)
         self._start()
 
     def on_unmount(self) -> None:

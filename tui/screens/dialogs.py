@@ -45,7 +45,7 @@ class TextDialog(Dialog[str]):
     def compose(self) -> ComposeResult:
         with Vertical(classes="dialog") as dialog:
             dialog.border_title, dialog.border_subtitle = self.heading, "enter accept · esc close"
-            yield Input(self.value, compact=True)
+            yield Input(printable(self.value), compact=True)
             yield Static(Content(self.hint), classes="hint")
 
     def on_input_submitted(self, event: Input.Submitted) -> None:

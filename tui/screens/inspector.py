@@ -4,7 +4,6 @@ import math
 import time
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import ClassVar
 
 from textual import on
@@ -16,6 +15,7 @@ from textual.widgets import Footer
 
 from simulator.analysis.exhibits import Exhibit, LineChart
 from simulator.analysis.rates import OUTCOMES
+from simulator.files import user_path
 from simulator.records import RunInfo
 from simulator.text import count
 from tui import work
@@ -310,7 +310,7 @@ class Inspector(LapseScreen):
                 report = self.snapshot.report
                 self.tell("Drawing the figures…")
                 self.errands.submit(
-                    lambda _: write_report(report, Path(folder).expanduser()),
+                    lambda _: write_report(report, user_path(folder)),
                     lambda files: self.tell(f"Wrote {count(len(files), 'file')}. Open {files[-1]}"),
                 )
 

@@ -1,5 +1,6 @@
 """A run, live or stored. To the inspector it adds playing: pause, step, stop, retry and what if."""
 
+from dataclasses import replace
 from functools import partial
 from typing import ClassVar
 
@@ -68,8 +69,15 @@ class RunScreen(Inspector):
     def on_unmount(self) -> None:
         self.player.close()
 
-    def _play(self) -> None:
+    def _go_on(self) -> None:
+        if self._start:  # this screen began the run, with options that the person chose
+            self._play()
+        elif self.snapshot:
+            self.lapse.confirm_server(self.snapshot.results.run, self._play)
+
+    def _play(self, options: ModelOptions | None = None) -> None:
         def job(worker: work.Worker) -> str | None:
+            worker.models.options = options or worker.models.options
             return trouble(worker.store, play_on(worker.store, worker.models, worker.run, self._start))
 
         self._playing = True
@@ -82,7 +90,7 @@ class RunScreen(Inspector):
         self._playing = self._playing and self.player.busy
         self._streamed.clear()
         if failure:
-            self.notice.show(failure, self._play if self._can_play else None)
+            self.notice.show(failure, self._go_on if self._can_play else None)
         self._show_state()
         self.show_chat()
 
@@ -193,19 +201,21 @@ class RunScreen(Inspector):
         if self.notice.can_retry:
             self.notice.retry()
         else:
-            self._play()
+            self._go_on()
 
     def action_what_if(self) -> None:
         def ask(fork: Fork) -> None:
-            self.app.push_screen(WhatIf(fork, answer.asked if answer else None), branch)
+            server = self.lapse.server_for(fork.run)
+            self.app.push_screen(WhatIf(fork, answer.asked if answer else None, server), branch)
 
-        def branch(change: Change | None) -> None:
-            if change:
-                self.app.push_screen(RunScreen(start=partial(run_branch, change), options=self._options))
+        def branch(wanted: tuple[Change, str] | None) -> None:
+            if wanted:
+                options = replace(self.lapse.options, base_url=wanted[1] or None)
+                self.app.push_screen(RunScreen(start=partial(run_branch, wanted[0]), options=options))
 
         answer = self.place.answer if self.place else None
         if moment := self.place.moment if self.place else None:
-            self.errands.submit(lambda w: fork_at(w.store, self._options or w.models.options, *moment), ask)
+            self.errands.submit(lambda w: fork_at(w.store, *moment), ask)
         else:
             self.tell("A branch leaves from a finished turn, and there is none here yet.")
 

@@ -16,6 +16,7 @@ from scenarios.conversation.opening import chat_settings
 from scenarios.registry import report_of
 from simulator.analysis.exhibits import Report
 from simulator.errors import BadInput
+from simulator.files import user_path
 from simulator.models.base import ModelOptions
 from simulator.models.specs import check_options
 from simulator.records import RunInfo
@@ -102,9 +103,7 @@ class StartScreen(LapseScreen):
     def _read_runs(self) -> None:
         if self.is_current and not self.notice.text and not (self.runs is not None and self.reader.busy):
             # Looking must not leave an empty database behind.
-            self.reader.submit(
-                lambda w: w.store.runs()[::-1] if w.db.expanduser().exists() else [], self._list
-            )
+            self.reader.submit(lambda w: w.store.runs()[::-1] if user_path(w.db).exists() else [], self._list)
 
     def _list(self, runs: list[RunInfo]) -> None:
         if runs == self.runs:
@@ -143,7 +142,9 @@ class StartScreen(LapseScreen):
     @on(DataTable.RowSelected)
     def _open(self) -> None:
         if (run := self._marked) and is_chat(run) and run.status != "running":
-            self.app.push_screen(ChatScreen(run.id))
+            self.lapse.confirm_server(
+                run, lambda chosen: self.app.push_screen(ChatScreen(run.id, options=chosen))
+            )
         else:
             self.action_inspect()
 
@@ -165,8 +166,7 @@ class StartScreen(LapseScreen):
         except BadInput as error:
             self.form.complain(f"A chat takes one model and one policy. {error}")
             return
-        self.lapse.options = self.form.options
-        self.app.push_screen(ChatScreen(settings=settings))
+        self.app.push_screen(ChatScreen(settings=settings, options=self.form.options))
 
     def action_retry(self) -> None:
         self.notice.retry()

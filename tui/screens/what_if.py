@@ -11,13 +11,12 @@ from textual.suggester import SuggestFromList
 from textual.widgets import Button, Checkbox, Input, Label, OptionList, Static, TextArea
 
 from simulator.branching import EXPECTED_STAY, Change, Edit, editable, plan_branch
-from simulator.continuing import options_for
+from simulator.continuing import is_loopback
 from simulator.errors import BadInput
 from simulator.inspection import seen_with
-from simulator.models.base import ModelOptions
 from simulator.models.specs import is_local
-from simulator.models.urls import public_url
-from simulator.records import SessionInfo
+from simulator.models.urls import parse_address, public_url
+from simulator.records import RunInfo, SessionInfo
 from simulator.script import Question, Script
 from simulator.store import Store, StoredTurn
 from simulator.text import printable
@@ -35,21 +34,22 @@ class Fork(NamedTuple):
     script: Script
     played: list[StoredTurn]
     turn: int
-    server: str | None
+    run: RunInfo
 
 
-def fork_at(store: Store, options: ModelOptions, session: int, turn: int) -> Fork:
-    url = options_for(store.run(store.run_of(session)), options).base_url
-    server = url and public_url(url)
-    return Fork(store.session(session), store.script(session), store.played(session), turn, server)
+def fork_at(store: Store, session: int, turn: int) -> Fork:
+    run = store.run(store.run_of(session))
+    return Fork(store.session(session), store.script(session), store.played(session), turn, run)
 
 
-class WhatIf(Dialog[Change]):
+class WhatIf(Dialog[tuple[Change, str]]):
+    """Gives the change, and the server to play it at."""
+
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+s", "start", "Run the branch", priority=True)]
 
-    def __init__(self, fork: Fork, question: Question | None) -> None:
+    def __init__(self, fork: Fork, question: Question | None, server: str) -> None:
         super().__init__()
-        self.fork, self.question = fork, question
+        self.fork, self.question, self._offered = fork, question, server
         self.messages = list(editable(fork.played[: fork.turn]))
 
     def compose(self) -> ComposeResult:
@@ -63,8 +63,12 @@ class WhatIf(Dialog[Change]):
                 yield Checkbox("Drop this message (space), or edit it below", compact=True)
                 yield TextArea(compact=True, highlight_cursor_line=False)
             memory = fork.played[fork.turn - 1].memory
-            for name, value, known in (("memory", memory, POLICY_EXAMPLES), ("model", fork.parent.model, ())):
-                with Horizontal(classes="field"):
+            for name, value, known in (
+                ("memory", memory, POLICY_EXAMPLES),
+                ("model", fork.parent.model, ()),
+                ("base-url", public_url(self._offered), ()),
+            ):
+                with Horizontal(id=f"{name}-field", classes="field"):
                     yield Label(name)
                     yield Input(printable(value), id=name, compact=True, suggester=SuggestFromList(known))
             yield Static(id="outlook", classes="hint")
@@ -93,6 +97,12 @@ class WhatIf(Dialog[Change]):
         same = memory == self.fork.played[self.fork.turn - 1].memory
         return Change(self.fork.parent.id, self.fork.turn, edit, None if same else memory, model or None)
 
+    @property
+    def server(self) -> str:
+        """The offered address keeps its credentials, which are not shown."""
+        typed = self.query_one("#base-url", Input).value.strip()
+        return self._offered if typed == public_url(self._offered) else typed
+
     @on(OptionList.OptionHighlighted)
     def _choose(self) -> None:
         self.query_one("#edit").display = self.chosen is not None
@@ -110,16 +120,21 @@ class WhatIf(Dialog[Change]):
         """Say what would be played, or what is wrong."""
         fork, change, outlook = self.fork, self.change, self.query_one("#outlook", Static)
         self.query_one(TextArea).disabled = self.query_one(Checkbox).value
+        served = not is_local(change.model or fork.parent.model)
+        self.query_one("#base-url-field").display = served or bool(self._offered or self.server)
         try:
+            if self.server:
+                parse_address(self.server)
             branch = plan_branch(fork.parent, fork.script, fork.played, change)
         except BadInput as error:
             outlook.update(Content.styled(printable(str(error)), "$error"))
             return False
-        server = f" at {fork.server}" if fork.server and not is_local(branch.model) else ""
+        away = self.server and not is_loopback(public_url(self.server))
         outlook.update(
             Content.assemble(
                 (one_line(branch.script.condition["what_if"]), "bold $accent"),
-                f". Plays again from turn {len(branch.inherited) + 1}{printable(server)}, as a new run. ",
+                f". Plays again from turn {len(branch.inherited) + 1}, as a new run. ",
+                ("Your API key goes to the base-url. " if away else "", "$warning"),
                 (EXPECTED_STAY if change.edit else "", "$warning"),
             )
         )
@@ -129,7 +144,7 @@ class WhatIf(Dialog[Change]):
     @on(Button.Pressed)
     def action_start(self) -> None:
         if self._foresee():
-            self.dismiss(self.change)
+            self.dismiss((self.change, self.server))
 
 
 def _line(message: Message) -> Content:

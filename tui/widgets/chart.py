@@ -15,9 +15,9 @@ from textual_plot import HiResMode, NumericAxisFormatter, PlotWidget
 
 from simulator.analysis.exhibits import Exhibit, LineChart, Series, Table
 from simulator.text import count
-from tui.report import terminal, text_charts
 from tui.report.palette import look
-from tui.report.text_charts import spread
+from tui.report.terminal import exhibit_body
+from tui.report.text_charts import flow, spread
 from tui.report.wording import constant_sessions, estimates, number, one_line, table_caption
 
 _SMALLEST_PLOT = 20, 7
@@ -88,7 +88,7 @@ class Chart(Vertical, can_focus=True):
             self._plot(exhibit)
         else:
             caption = table_caption(exhibit) if isinstance(exhibit, Table) else exhibit.caption
-            body = terminal._body(exhibit, self.labels, width - 2)
+            body = exhibit_body(exhibit, self.labels, width - 2)
             drawn.update(Group(*body, Text(f"\n{one_line(caption)}", "dim")))
 
     def _plot(self, chart: LineChart) -> None:
@@ -160,7 +160,7 @@ class Chart(Vertical, can_focus=True):
         if any(point.interval for point in estimates(chart)):
             keys.append(Text("│ 95% interval", faint))
         keys.append(Text(f"by {one_line(chart.x_label).lower()}, {behind}", faint))
-        lines = list(text_charts._flow(keys, self.content_size.width))
+        lines = list(flow(keys, self.content_size.width))
         if chart.caption and self.content_size.height >= _ROOMY and self.content_size.width >= 70:
             lines.append(Text(one_line(chart.caption), faint))
         self.query_one(".legend", Static).update(Text("\n").join(lines))
