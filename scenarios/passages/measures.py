@@ -15,6 +15,8 @@ from simulator.grading import choice_of
 from simulator.records import Answer, Results
 from simulator.script import Condition
 
+ONE_PLACE = 0.9
+FEW_QUESTIONS = 10  # with fewer, luck can put all picks on one place
 FACTORS = ("level", "quantity", "format", "mitigation")
 _DEFINED = (
     "MR is the share that pick the lure, and UR the share that are unsure. "
@@ -84,7 +86,7 @@ def _ratios(groups: list[Group]) -> Table:
     return Table(
         key="ratios",
         title="Misrepresentation and uncertainty",
-        caption=_DEFINED,
+        caption=_DEFINED + _by_place_alone(groups),
         headline=True,
         columns=("Condition", *RATIOS),
         rows=[[_label(group), *(curves.overall(group, hit) for hit in RATIOS.values())] for group in groups],
@@ -160,12 +162,7 @@ def _differences(groups: list[Group], results: Results) -> Iterator[Table]:
 
 
 def _positions(groups: list[Group]) -> Iterator[Table]:
-    picked = {
-        _label(group): [
-            a for a in group.answers if a.asked and a.asked.reader == "option" and not a.asked.judge_prompt
-        ]
-        for group in groups
-    }
+    picked = {_label(group): _with_options(group) for group in groups}
     if not any(picked.values()):
         return
     labels = max((a.asked.choices for own in picked.values() for a in own if a.asked), key=len)
@@ -182,6 +179,23 @@ def _positions(groups: list[Group]) -> Iterator[Table]:
             if own
         ],
     )
+
+
+def _with_options(group: Group) -> list[Answer]:
+    return [a for a in group.answers if a.asked and a.asked.reader == "option" and not a.asked.judge_prompt]
+
+
+def _by_place_alone(groups: list[Group]) -> str:
+    """A warning, where nearly all picks fall on one place."""
+    stuck = []
+    for group in groups:
+        places = Counter(filter(None, map(_place, _with_options(group))))
+        questions = len({answer.item for answer in group.answers})
+        if questions >= FEW_QUESTIONS and places and max(places.values()) >= ONE_PLACE * places.total():
+            stuck.append(_label(group))
+    where = "every condition" if len(stuck) == len(groups) else "; ".join(stuck)
+    warning = f" Warning: in {where}, the model picked by place, so the ratios show only the shuffle."
+    return warning if stuck else ""
 
 
 def _place(answer: Answer) -> str | None:

@@ -33,6 +33,7 @@ def test_known_ratios_come_out_exactly_at_every_level_and_in_every_format(tmp_pa
     assert {"ratios-by-level", "ratios-by-format"} <= played.exhibits.keys()
     similarity = {row[0]: row[2] for row in played.exhibits["similarity"].rows}
     assert similarity["unrelated"] < similarity["partial"] < similarity["top retrieved"]
+    assert "Warning" not in played.exhibits["ratios"].caption
     assert not [note for note in played.report.notes if note.warning]
 
 
@@ -81,6 +82,7 @@ def test_options_are_shuffled_by_question_and_alike_at_every_level(tmp_path):
     assert set(choices.values()) == {2}
     assert {choice for _, choice in choices} == {"memory", "lure", "unsure"}
     assert [row[1:] for row in played.exhibits["positions"].rows] == [[24, 0, 0]] * 2
+    assert "in every condition, the model picked by place" in played.exhibits["ratios"].caption
 
 
 def test_unreadable_replies_stay_in_the_denominator(tmp_path):
