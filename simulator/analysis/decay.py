@@ -39,7 +39,7 @@ def decay_exhibits(results: Results) -> list[Exhibit]:
     if not any(group.answers for group in groups):
         return []
     everything = [_measure(group) for group in groups]
-    in_context = [_measure(curves.in_context(group)) for group in groups]
+    in_context = [_part(whole, curves.in_context(whole.group)) for whole in everything]
     exhibits = [
         _summary(everything, in_context),
         _outcomes(everything),
@@ -73,6 +73,10 @@ def decay_exhibits(results: Results) -> list[Exhibit]:
 
 def _measure(group: Group) -> _Measured:
     return _Measured(group, curves.overall(group), curves.rate_by_turn(group))
+
+
+def _part(whole: _Measured, part: Group) -> _Measured:
+    return whole if len(part.answers) == len(whole.group.answers) else _measure(part)
 
 
 def _counts(rate: Rate) -> list[Cell]:

@@ -54,7 +54,11 @@ def rate(answers: Sequence[Answer], sessions: Sessions, hit: Hit = is_correct) -
     outcomes = dict.fromkeys(OUTCOMES, 0)
     clusters: dict[int, _Cluster] = {}
     # Counting alike answers first keeps the loop over all of them in C.
-    alike = Counter(zip(map(attrgetter("session", "outcome"), answers), map(hit, answers), strict=True))
+    keys = map(attrgetter("session", "outcome"), answers)
+    if hit is is_correct:  # the outcome tells, which saves a call for each answer
+        alike = {(key, key[1] == "correct"): times for key, times in Counter(keys).items()}
+    else:
+        alike = Counter(zip(keys, map(hit, answers), strict=True))
     for ((session, outcome), was_hit), times in alike.items():
         outcomes[outcome] += times
         if outcome != "error":
