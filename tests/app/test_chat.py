@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 
 import scenarios
 import simulator
+from simulator import Reply
 from simulator.errors import BadInput, LapseError
 from simulator.store import Store
 from tests.app.driving import on_screen, opened, until
@@ -246,3 +247,12 @@ def test_the_command_refuses_bad_input_before_the_app_starts(db, arguments, caus
     error = CliRunner().invoke(command, ["--db", str(db), *arguments]).exception
     assert isinstance(error, BadInput)
     assert cause in str(error)
+
+
+async def test_the_tracked_score_names_its_turn_and_leaves_out_failed_calls(db):
+    def respond(request):
+        return Reply(error="down") if "Where is Bob?" in request.last.text else "kitchen"
+
+    async with at_the_chat(db, Scripted(respond), size=(80, 24)) as person:
+        await person.enter(MARY, "/fact Bob is out. | Where is Bob? | out", "/policy window:0")
+        assert "turn 2: 1 of 1 right, 1 failed" in person.drawn

@@ -1,12 +1,13 @@
 """Beside the chat: how full the context is, the curve, and how each tracked question has fared."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from textual.content import Content
 from textual.widgets import OptionList, Static
 
 from scenarios.conversation.snapshot import Snapshot, Tracked
-from simulator.records import Outcome
+from simulator.records import Answer, Outcome
 from tui.report.wording import one_line
 from tui.widgets.matrix import GLYPHS
 from tui.widgets.status import gauge
@@ -73,8 +74,7 @@ class TrackedList(OptionList):
         if tracked and highlighted is not None:
             self.highlighted = min(highlighted, len(tracked) - 1)
         self.border_title = "Tracked questions"
-        right = sum(each.answers[-1].outcome == "correct" for each in tracked)
-        self.border_subtitle = f"{right} of {len(tracked)} right" if tracked else "add one: /story, /fact"
+        self.border_subtitle = _score([each.answers[-1] for each in tracked])
 
     def on_focus(self) -> None:
         if self._tracked and self.highlighted is None:
@@ -82,6 +82,16 @@ class TrackedList(OptionList):
 
     def on_blur(self) -> None:
         self.highlighted = None
+
+
+def _score(latest: Sequence[Answer]) -> str:
+    """A failed call is in no rate. The turn is named, since a new policy or /probe changes nothing here."""
+    if not latest:
+        return "add one: /story, /fact"
+    outcomes = Counter(answer.outcome for answer in latest)
+    failed = f", {outcomes['error']} failed" if outcomes["error"] else ""
+    turn = max(answer.turn for answer in latest)
+    return f"turn {turn}: {outcomes['correct']} of {len(latest) - outcomes['error']} right{failed}"
 
 
 def _glyph(outcome: Outcome) -> tuple[str, str]:
