@@ -22,7 +22,7 @@ from simulator.transcript import Message, PlayedTurn
 
 SCENARIO = "what-if"
 EXPECTED_STAY = "Expected answers stay as they were before the edit, even where it makes them untrue."
-_NOUNS = {"fact": "story", "lure": "lure", "answer": "answer"}
+_NOUNS = ("fact", "lure", "answer")
 
 
 class Edit(NamedTuple):
@@ -75,7 +75,7 @@ def plan_branch(parent: SessionInfo, script: Script, played: Sequence[StoredTurn
             first, turns[at] = edit.turn, _with_message(turns[at], edit)
         else:
             kept[at] = kept[at]._replace(played=_with_answer(kept[at].played, turns[at], edit))
-        noun = _NOUNS.get(message.kind, "message")
+        noun = message.kind if message.kind in _NOUNS else "message"
         changed.append(f"{noun} {edit.turn} {'dropped' if edit.text is None else 'edited'}")
         notes.append(Note(EXPECTED_STAY, warning=True))
     if first > len(turns):

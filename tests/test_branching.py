@@ -51,7 +51,7 @@ def test_a_dropped_story_is_dropped_evidence_and_the_original_is_untouched():
 
     report = report_of(store.results(run))
     totals = {row[0]: (row[3].hits, row[3].n) for row in report.exhibits[0].rows}
-    assert totals == {"original": (10, 10), "what if: story 2 dropped": (7, 10)}
+    assert totals == {"original": (10, 10), "what if: fact 2 dropped": (7, 10)}
     assert EXPECTED_STAY in [note.text for note in report.notes]
     assert len(list(records(store, run))) == 9
 

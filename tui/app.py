@@ -66,7 +66,7 @@ class LapseApp(App[None]):
 
     def worker(self, owner: MessagePump, options: ModelOptions | None = None) -> Worker:
         """A new worker that reports to `owner`, which closes it when it is unmounted."""
-        self._trust(options and options.base_url)
+        self._trust(options.base_url if options else None)
         worker = Worker(owner, self.db, options or self.options, self.models)
         self._threads = [*(each for each in self._threads if each.thread.is_alive()), worker]
         return worker
@@ -90,7 +90,8 @@ class LapseApp(App[None]):
         elif server in (self.options.base_url, *self._servers.values()) or is_loopback(server):
             chosen(server)
         else:
-            hint = "The database names this server. It will get the run's prompts and your API key."
+            # A long address scrolls in its field, which would hide the host.
+            hint = f"The database names {server[:200]}. That server will get the prompts and your API key."
             self.push_screen(TextDialog(f"Go on with run {run.id} at this address?", server, hint), chosen)
 
     def _trust(self, server: str | None) -> None:

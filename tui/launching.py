@@ -66,7 +66,7 @@ def _form(name: str) -> Form:
         fields.append(
             Field(
                 key,
-                _written(default),
+                written(default),
                 " ".join((known[key].description or "").split()),
                 ("true", "false") if bool in kinds else tuple(choices),
                 is_prose,
@@ -82,9 +82,9 @@ def _kinds(annotation: Any) -> list[Any]:
     return [part for part in parts if part is not type(None)] if type(None) in parts else [annotation]
 
 
-def _written(value: Any) -> str:
+def written(value: Any) -> str:
     if isinstance(value, list) and not any(isinstance(part, dict | list) for part in value):
-        return f"[{', '.join(map(_written, value))}]"
+        return f"[{', '.join(map(written, value))}]"
     return "" if value is None else value if isinstance(value, str) else json.dumps(value)
 
 

@@ -23,12 +23,14 @@ def overlaid(report: Report, others: Sequence[Report]) -> Report:
 def _merged(own: Exhibit, other: Exhibit | None, tag: str) -> Exhibit:
     if isinstance(own, LineChart) and isinstance(other, LineChart):
         series = [replace(each, label=f"{tag}: {each.label}") for each in other.series]
-        references = [
-            Reference(f"{tag}: {each.label}", each.points)
-            for each in other.references
-            if not any(_agree(each, known) for known in own.references)
-        ]
-        return replace(own, series=[*own.series, *series], references=[*own.references, *references])
+        references = list(own.references)
+        for new in other.references:
+            same = next((place for place, known in enumerate(references) if _agree(new, known)), None)
+            if same is None:
+                references.append(Reference(f"{tag}: {new.label}", new.points))
+            else:  # the other run may be the longer
+                references[same] = Reference(new.label, {**new.points, **references[same].points})
+        return replace(own, series=[*own.series, *series], references=references)
     if isinstance(own, BarChart) and isinstance(other, BarChart):
         categories = list(dict.fromkeys([*own.categories, *other.categories]))
         bars = [
@@ -47,5 +49,7 @@ def _merged(own: Exhibit, other: Exhibit | None, tag: str) -> Exhibit:
 
 def _agree(new: Reference, known: Reference) -> bool:
     return new.label == known.label and all(
-        y is None or abs((known.points.get(x) or y) - y) < 0.005 for x, y in new.points.items()
+        abs(own - y) < 0.005
+        for x, y in new.points.items()
+        if y is not None and (own := known.points.get(x)) is not None
     )

@@ -1,9 +1,12 @@
+from functools import partial
+from unittest.mock import Mock
+
 import pytest
 from textual.widgets import Input, TextArea
 
 import scenarios
 import simulator
-from simulator.analysis.exhibits import BarChart, Bars, Report
+from simulator.analysis.exhibits import BarChart, Bars, LineChart, Reference, Report
 from simulator.analysis.rates import Estimate
 from tests.app.driving import NARROW, WIDE, on_screen, opened, results, settled, stored, until
 from tests.scripted import Scripted, newest_only, perfect_reader
@@ -34,6 +37,14 @@ async def test_the_next_miss_shows_what_the_model_saw(db, size):
         await press(pilot, screen, "left", to=(1, 2, 1))
         assert "dropped" not in screen.context.text and len(screen.chat.sight) == 2
         await press(pilot, screen, "N", to=(1, 4, 2))
+
+
+async def test_the_matrix_gives_spare_columns_to_its_questions(db):
+    screen = RunScreen(stored(db, perfect_reader(), stories=10))
+    async with opened(db, screen, size=(84, 40)) as pilot:
+        await settled(screen)
+        await until(lambda: f" 2 {screen.place.sheet.rows[1].asked.subject}" in on_screen(pilot.app))
+        assert screen.matrix.virtual_size.width == screen.matrix.scrollable_content_region.width
 
 
 async def test_mouse_sessions_filter_and_search(db):
@@ -97,6 +108,27 @@ def test_overlaid_bars_keep_their_categories(db):
     assert values == [[0.1, 0.2, None], [0.4, None, 0.3]]
 
 
+def test_an_overlaid_reference_lengthens_the_same_line_or_is_drawn_apart(db):
+    def lines(*runs):
+        chart = partial(LineChart, key="k", title="", x_label="", y_label="", series=[])
+        own, other = (Report(run, [], [chart(references=[Reference("guess", points)])]) for points in runs)
+        return {line.label: line.points for line in overlaid(own, [other]).exhibits[0].references}
+
+    run = results(db, stored(db, perfect_reader(), stories=1)).run
+    assert lines({1: 0.5}, {1: 0.5, 2: 0.25}) == {"guess": {1: 0.5, 2: 0.25}}
+    assert lines({1: 0.0}, {1: 0.5}) == {"guess": {1: 0.0}, "run 1: guess": {1: 0.5}}
+
+
+async def test_a_failed_read_does_not_freeze_the_view(db, monkeypatch):
+    screen = RunScreen(stored(db, perfect_reader()))
+    monkeypatch.setattr("tui.screens.inspector.REREAD_SECONDS", 0)
+    screen.feed.read = Mock(side_effect=OSError("disk"))
+    async with opened(db, screen, size=NARROW):
+        await until(lambda: screen.notice.text == "disk")
+        del screen.feed.read
+        await settled(screen)
+
+
 async def test_one_turn_sessions_share_one_matrix(db):
     study = scenarios.load("misinformation", limit=24, delivery=["stq", "upd"])
     simulator.run(study, Scripted(lambda _: "Option 1"), db=db)
@@ -114,6 +146,9 @@ async def test_one_turn_sessions_share_one_matrix(db):
         await pilot.press("home")
         await settled(screen)
         assert "◀\u00a0lure" in screen.context.text
+        assert f"Option 1: {screen.place.answer.asked.vocabulary[0]}"[:18] in screen.card.text
+        asked, screened = len(sheet.cells), len(screen.snapshot.results.answers) - len(sheet.cells)
+        assert screen.status.label == f"{asked} answers in {asked} sessions, {screened} in the screen"
 
 
 async def test_markup_and_control_codes_are_text(db):
@@ -148,12 +183,12 @@ async def test_what_if_is_drawn_beside_the_original(db):
         assert "no such policy" in on_screen(pilot.app)
         pilot.app.screen.query_one("#memory", Input).value = "buffer"
         await pilot.press("tab", "space")
-        assert "Expected answers stay" in on_screen(pilot.app)
+        assert "answers stay as they" in on_screen(pilot.app) and "Run the branch" in on_screen(pilot.app)
         await pilot.press("ctrl+s")
         branch = pilot.app.screen
         await settled(branch)
         last = {series.label: series.points[4].value for series in branch.chart.exhibit.series}
-        assert last == {"original": 1, "what if: story 2 dropped": 0.75}
+        assert last == {"original": 1, "what if: fact 2 dropped": 0.75}
         await pilot.press("escape")
         assert pilot.app.screen is screen
 
@@ -167,8 +202,9 @@ async def test_help_palette_themes_zoom_and_a_tiny_terminal(db):
         await pilot.press("escape")
         commands = {command.title: command for command in pilot.app.get_system_commands(screen)}
         assert "What if" in commands and "Pause" not in commands
+        dark = screen.matrix.looks
         await commands["Light or dark theme"].callback()
-        assert not pilot.app.current_theme.dark
+        await until(lambda: all(look != dark[name] for name, look in screen.matrix.looks.items()))
         await pilot.press("z")
         assert screen.matrix.region.width == 140
         await pilot.press("z")

@@ -35,7 +35,7 @@ async def test_continuing_asks_before_using_a_stored_server(db):
     async with opened(db, screen, [model], NARROW) as pilot:
         await settled(screen, "failed")
         await pilot.press("ctrl+r")
-        assert FAR in on_screen(pilot.app) and "API key" in on_screen(pilot.app)
+        assert FAR in on_screen(pilot.app) and "API key" in pilot.app.screen.hint
         await pilot.press("escape")
         assert not model.requests
         await pilot.press("ctrl+r")
@@ -52,7 +52,7 @@ async def test_a_branch_goes_where_its_dialog_says_and_that_is_not_asked_again(d
         for typed in ("", FAR):
             await pilot.press("w")
             await until(lambda: isinstance(pilot.app.screen, WhatIf))
-            await until(lambda: FAR in on_screen(pilot.app) and "API key" in on_screen(pilot.app))
+            await until(lambda: FAR in on_screen(pilot.app) and "to far.invalid" in on_screen(pilot.app))
             pilot.app.screen.query_one("#base-url", Input).value = typed
             await pilot.press("ctrl+s")
             await settled(pilot.app.screen)

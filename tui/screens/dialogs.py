@@ -12,6 +12,7 @@ from textual.widgets import Input, OptionList, Static
 
 from simulator.analysis.exhibits import Report
 from simulator.text import printable
+from tui.launching import written
 from tui.report.wording import one_line
 
 T = TypeVar("T")
@@ -46,7 +47,7 @@ class TextDialog(Dialog[str]):
         with Vertical(classes="dialog") as dialog:
             dialog.border_title, dialog.border_subtitle = self.heading, "enter accept · esc close"
             yield Input(printable(self.value), compact=True)
-            yield Static(Content(self.hint), classes="hint")
+            yield Static(Content(printable(self.hint)), classes="hint")
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
         self.dismiss(event.value.strip())
@@ -66,7 +67,7 @@ class About(Dialog[None]):
                 lead = ("Warning ", "bold $warning") if note.warning else ("Note ", "bold $primary")
                 yield Static(Content.assemble(lead, printable(note.text)), classes="note")
             rows = (
-                Content.assemble((f"{one_line(key):17}", "$foreground 55%"), one_line(str(value)[:200]))
+                Content.assemble((f"{one_line(key):17}", "$foreground 55%"), one_line(written(value)[:200]))
                 for key, value in self.report.run.settings.items()
                 if value is not None
             )

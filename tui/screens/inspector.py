@@ -35,6 +35,7 @@ from tui.widgets.status import StatusLine
 from tui.widgets.title import TitleBar
 
 POLL_SECONDS = 0.2
+REREAD_SECONDS = 5
 
 
 class Inspector(LapseScreen):
@@ -103,6 +104,8 @@ class Inspector(LapseScreen):
 
     @on(work.Failed)
     def _failed(self, event: work.Failed) -> None:
+        if event.worker is self.reader:  # or closing the notice would leave the view frozen
+            self._next_read = time.monotonic() + REREAD_SECONDS
         self.notice.show(event.text, event.retry)
 
     def _poll(self) -> None:
@@ -115,6 +118,7 @@ class Inspector(LapseScreen):
         now = time.monotonic()
         self._next_read = now + (min(10, max(POLL_SECONDS, 3 * (now - began))) if self.snapshot else 0)
         if snapshot and feed is self.feed:
+            self._poll()  # a large run's charts are begun while its matrix is drawn
             self.show(snapshot)
 
     def show(self, snapshot: Snapshot) -> None:

@@ -72,7 +72,7 @@ class RunScreen(Inspector):
     def _go_on(self) -> None:
         if self._start:  # this screen began the run, with options that the person chose
             self._play()
-        elif self.snapshot:
+        elif self.snapshot and self._can_play:
             self.lapse.confirm_server(self.snapshot.results.run, self._play)
 
     def _play(self, options: ModelOptions | None = None) -> None:
@@ -156,13 +156,15 @@ class RunScreen(Inspector):
             # Just after this screen's own play has ended, the snapshot still says running.
             elsewhere = results.run.status == "running" and before not in ("running", "paused", "stopping")
             main = [session for session in results.sessions.values() if session.stage == "main"]
+            screened = sum(len(sheet.cells) for sheet in self.snapshot.sheets if sheet.key == "screen")
+            done = len(results.answers) - screened
             if elsewhere:
                 self.status.set_state("following")
-                done = sum(results.sessions[answer.session].stage == "main" for answer in results.answers)
                 self.status.advance(done, sum(session.planned_answers for session in main))
             elif results.run.status != "running":
                 self.status.set_state(results.run.status)
-            self.status.label = f"{count(results.run.answer_count, 'answer')}, {count(len(main), 'session')}"
+            self.status.label = f"{count(done, 'answer')} in {count(len(main), 'session')}"
+            self.status.label += f", {screened:,} in the screen" if screened else ""
         elif not self.feed:
             self.status.begin("")
             self.status.set_state("failed" if self.notice.text else "interrupted")

@@ -1,6 +1,7 @@
 """Asks what to change in a branch."""
 
 from typing import ClassVar, NamedTuple
+from urllib.parse import urlsplit
 
 from textual import on
 from textual.app import ComposeResult
@@ -129,12 +130,13 @@ class WhatIf(Dialog[tuple[Change, str]]):
         except BadInput as error:
             outlook.update(Content.styled(printable(str(error)), "$error"))
             return False
-        away = self.server and not is_loopback(public_url(self.server))
+        url = public_url(self.server)
+        host = urlsplit(url).hostname if url and not is_loopback(url) else None
         outlook.update(
             Content.assemble(
                 (one_line(branch.script.condition["what_if"]), "bold $accent"),
                 f". Plays again from turn {len(branch.inherited) + 1}, as a new run. ",
-                ("Your API key goes to the base-url. " if away else "", "$warning"),
+                (f"Your API key goes to {one_line(host)}. " if host else "", "$warning"),
                 (EXPECTED_STAY if change.edit else "", "$warning"),
             )
         )

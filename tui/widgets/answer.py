@@ -56,6 +56,15 @@ class AnswerCard(VerticalScroll):
             self.scroll_home(animate=False)
 
 
+def _spelled(answer: Answer, choice: str) -> str:
+    """An option with its text, since its number alone tells a person nothing."""
+    asked = answer.asked
+    texts = (
+        dict(zip(asked.choices, asked.vocabulary, strict=False)) if asked and asked.reader == "option" else {}
+    )
+    return f"{choice}: {texts[choice]}" if choice in texts else choice
+
+
 def _lines(answer: Answer, width: int, roomy: bool) -> Iterator[Content]:
     def row(name: str, text: str, style: str = "") -> Content:
         more = f"… ({len(text):,} characters; `lapse export` has all)" if len(text) > _LONGEST else ""
@@ -69,15 +78,17 @@ def _lines(answer: Answer, width: int, roomy: bool) -> Iterator[Content]:
     )
     yield from gap
     yield row("Question", answer.question, "$secondary")
-    yield row("Expected", answer.expected, "bold")
+    yield row("Expected", _spelled(answer, answer.expected), "bold")
     if answer.error is not None:
         yield row("Error", answer.error, "$error")
     else:
         yield row("Reply", answer.response + (" [cut off]" if answer.truncated else ""), f"bold {colour}")
-    if answer.value is not None and answer.value != answer.response.strip():
-        yield row("Read as", answer.value)
+    said = answer.response.strip()
+    if (value := _spelled(answer, said if answer.value is None else answer.value)) != said:
+        yield row("Read as", value)
     if answer.outcome == "misled" and answer.asked:
-        yield row("Lure", ", ".join(answer.asked.lures) + ("" if answer.lure_shown else " (not shown)"))
+        lures = ", ".join(_spelled(answer, lure) for lure in answer.asked.lures)
+        yield row("Lure", lures + ("" if answer.lure_shown else " (not shown)"))
     yield from gap
     age = f", {count(answer.age, 'turn')} old" if answer.age and answer.evidence else ""
     yield row("Evidence", _EVIDENCE[answer.evidence] + age)

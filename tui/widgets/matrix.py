@@ -93,10 +93,11 @@ class Matrix(LineView):
         self._label_width = min(wanted, max(width // 3, width - 3 * columns))
         if not sheet.session:
             self._label_width = min(wanted, max(width // 2, width - 12 * columns))
-        self._cramped = self._label_width < wanted
         room = (width - self._label_width) // columns
         widest = max(map(len, sheet.columns), default=0) + 1
         self._cell_width = clamp(room, 2 if sheet.session else 3, max(5 if room >= 5 else 3, widest))
+        self._label_width = min(wanted, max(self._label_width, width - columns * self._cell_width))
+        self._cramped = self._label_width < wanted
         self.virtual_size = Size(self._label_width + columns * self._cell_width, len(sheet.rows) + 1)
         if reveal:
             left, shown = column * self._cell_width, width - self._label_width
