@@ -34,9 +34,10 @@ def read_option(reply: str, question: Question) -> Reading:
     tokens = tokenize(reply)
     whole = phrase_tokens(reply) if len(reply) < 1000 else ()
     # After a pre-filled "Option", a number is a label even where it is also an option's text.
-    if not (question.prefill and reply[:1].isdigit()):
+    if whole and not (question.prefill and reply[:1].isdigit()):
         for label, text in zip(question.choices, question.vocabulary, strict=False):
-            if whole and whole == phrase_tokens(text):
+            # An option quoted exactly is named, whatever initials or labels its text holds.
+            if whole in (phrase_tokens(text), phrase_tokens(f"{label}: {text}")):
                 return judge(label, question)
     if not _opens_with_text(tokens, question):
         tokens = tokenize(_LETTER.sub(_as_label, reply))

@@ -188,3 +188,10 @@ def test_mentions_are_whole_words_in_any_case():
     assert not mentions("Rosemary has 711", "Mary")
     assert not mentions("Rosemary has 711", "11")
     assert not mentions("anything", "")
+
+
+def test_an_option_quoted_with_its_label_may_hold_initials():
+    texts = ("Nobody", "In real life, J. K. Rowling lives there")
+    question = Question("q", "Who?", "Option 2", "option", choices=("Option 1", "Option 2"), vocabulary=texts)
+
+    assert read(f"Option 2: {texts[1]}", question) == ("correct", "Option 2")
