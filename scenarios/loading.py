@@ -63,7 +63,7 @@ def load_variants(
     defaults = parse(text, study.name, False)
     _take_study_name(defaults)
     given = {
-        key: _Given(_located(value, document) if key in FILE_KEYS else value, document)
+        key: _Given(_located(key, value, document), document)
         for document in (defaults, *own_file, *overrides)
         for key, value in document.value.items()
     }
@@ -86,11 +86,13 @@ def _take_study_name(document: Document) -> str:
     return name.lower()
 
 
-def _located(value: Any, document: Document) -> Any:
+def _located(key: str, value: Any, document: Document) -> Any:
     """A path in a file starts from that file's folder."""
     if isinstance(value, list):
-        return [_located(part, document) for part in value]
-    if not value or not isinstance(value, str):
+        return [_located(key, part, document) for part in value]
+    if isinstance(value, dict):
+        return {inner: _located(inner, part, document) for inner, part in value.items()}
+    if key not in FILE_KEYS or not value or not isinstance(value, str):
         return value
     return str(Path(document.source if document.is_file else ".").parent / user_path(value))
 

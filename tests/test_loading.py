@@ -49,6 +49,12 @@ def test_a_flag_overrides_the_file_and_paths_start_where_they_were_written(tmp_p
     assert settings("stories=4", "data=b.txt", name=file) == settings("stories=4", "data=b.txt")
 
 
+def test_a_path_inside_a_mapping_starts_at_its_file_too(tmp_path):
+    file = saved(tmp_path, "scenario: mixed\nmisinformation: {data: a.jsonl}\n")
+
+    assert str(tmp_path / "a.jsonl") in settings(name=file).files
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

@@ -116,6 +116,18 @@ def test_a_later_migration_keeps_the_rows(tmp_path, monkeypatch):
     assert sql(tmp_path / "a.db", "PRAGMA user_version") == [(len(MIGRATIONS) + 1,)]
 
 
+def test_a_database_of_the_first_format_opens_whole(tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(database, "MIGRATIONS", MIGRATIONS[:1])
+        driver = driver_for(perfect_reader(), tmp_path / "a.db")
+        driver.play(driver.open([script(3)]))
+        driver.store.close()
+
+    with Store(tmp_path / "a.db") as store:
+        assert [answer.outcome for answer in store.results().answers] == ["correct"] * 6
+    assert sql(tmp_path / "a.db", "PRAGMA user_version") == [(len(MIGRATIONS),)]
+
+
 def test_a_failed_migration_changes_nothing(tmp_path, monkeypatch):
     Store(tmp_path / "a.db", create=True).close()
     monkeypatch.setattr(database, "MIGRATIONS", [*MIGRATIONS, "DROP TABLE notes;\nNONSENSE;\n"])

@@ -18,7 +18,7 @@ from simulator.text import count
 # Conditions that differ only in these keys share one screen, and so the same stories.
 AFTER_THE_SCREEN = {
     "memory", "probing", "sessions", "stories", "layout", "summarizer", "summary_tokens", "summary_prompt",
-    "together_prompt",
+    "together_prompt", "retriever",
 }  # fmt: skip
 
 
