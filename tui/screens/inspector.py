@@ -118,7 +118,6 @@ class Inspector(LapseScreen):
         now = time.monotonic()
         self._next_read = now + (min(10, max(POLL_SECONDS, 3 * (now - began))) if self.snapshot else 0)
         if snapshot and feed is self.feed:
-            self._poll()  # a large run's charts are begun while its matrix is drawn
             self.show(snapshot)
 
     def show(self, snapshot: Snapshot) -> None:
