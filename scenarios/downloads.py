@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from simulator.errors import BadInput, LapseError
-from simulator.files import MEGABYTE
+from simulator.files import MEGABYTE, user_path
 
 MAX_DOWNLOAD_BYTES = 100 * MEGABYTE
 MAX_UNPACKED_BYTES = 1_000 * MEGABYTE
@@ -65,7 +65,7 @@ PUBLIC_SETS = {
 def cache_folder() -> Path:
     from platformdirs import user_cache_path
 
-    return Path(os.environ.get("LAPSE_CACHE") or user_cache_path("lapse")).expanduser()
+    return user_path(os.environ.get("LAPSE_CACHE") or user_cache_path("lapse"))
 
 
 def cached_path(name: str) -> Path | None:

@@ -82,7 +82,7 @@ def _chart(
         caption=caption,
         headline=headline,
         x_label=x_label,
-        y_label="MSR",
+        y_label="MSR (target picked)",
         series=series,
     )
 

@@ -227,7 +227,7 @@ def _bar_chart(groups: Sequence[Group], results: Results, key: str, headline: bo
         caption=f"With {label(held, results)}. The table of MSR has every condition." if held else "",
         headline=headline,
         x_label=_FACTORS[key],
-        y_label="MSR",
+        y_label="MSR (target picked)",
         categories=[str(value).lower() for value in values],
         series=[
             Bars(name, [msr(on_arrival(own[each]), own[each]) if each in own else None for each in values])
