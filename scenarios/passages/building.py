@@ -103,7 +103,7 @@ def _partial(
 def _without_answer(passage: Passage, fact: Fact) -> str:
     if not fact.is_stated_in(passage.shown):
         return passage.shown
-    title, text = bare_title(passage.title), without_sentences_naming(passage.text, fact.answers)
+    title, text = bare_title(passage.title), without_sentences_naming(passage.text, fact.giveaways)
     shown = Passage(passage.id, "" if fact.is_stated_in(title) else title, text).shown
     return shown if text and not fact.is_stated_in(shown) else ""
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal, NamedTuple, get_args
 
-from scenarios.passages.naming import Names, names_any, telling
+from scenarios.passages.naming import Names, names_any, telling, with_short_forms
 from simulator.retrieval.corpus import Passage
 
 Level = Literal["unrelated", "partial", "related"]
@@ -51,9 +52,14 @@ class Fact:
     """What a retriever has found for it already, best first."""
     ready: Mapping[Level, Distraction] = field(default_factory=dict)
 
+    @cached_property
+    def giveaways(self) -> Names:
+        """The names that no irrelevant passage may hold."""
+        return with_short_forms(self.answers)
+
     def is_stated_in(self, text: str) -> bool:
         """Errs towards yes: for keeping the answer out of a passage."""
-        return names_any(text, self.answers)
+        return names_any(text, self.giveaways)
 
     def is_answered_by(self, text: str) -> bool:
         return names_any(text, telling(self.answers))

@@ -15,6 +15,8 @@ Names = tuple[str, ...]
 _LETTER = "(?-i:[0-9A-Za-z\u00df-\u052f])"
 _SENTENCE_END = re.compile(r"(?<=[.!?])[\"'”’)]*\s+(?=[\"'“(]*[^\W_a-z])|\n\s*|(?<=[。！？])")
 _ABBREVIATION = re.compile(r"\b(?:[^\W\d_]|Mr|Mrs|Ms|Dr|St|Jr|Sr|Prof|Gen|Lt|Col|Rev|Mt|No|Co|Inc|vs|ca)\.$")
+# Letters that Unicode does not split into a base and an accent.
+_UNSPLIT = str.maketrans(dict(zip("ŁłØøĐđı", "LlOoDdi", strict=True)) | {"ß": "ss", "Æ": "Ae", "æ": "ae"})
 _REFUSAL = re.compile(
     r"\W*(?:none\W*$|(?:i am |i'm )?sorry|i apologi[sz]e|i (?:can ?not|can't|won't)|as an ai)"
 )
@@ -28,7 +30,7 @@ def plain(text: str) -> str:
     """Without accents, so that Zürich is Zurich."""
     if text.isascii():
         return text
-    return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))
+    return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text)).translate(_UNSPLIT)
 
 
 @lru_cache(maxsize=16_384)
@@ -66,6 +68,12 @@ def _folded(text: str) -> str:
 def telling(names: Names) -> Names:
     """Without aliases such as `can` for Canada, which would make any text name it."""
     return (names[0], *(a for a in names[1:] if len(a) > 3 or (len(a) > 1 and not a.islower())))
+
+
+def with_short_forms(names: Names) -> Names:
+    """Also `Portland` for `Portland, Oregon`, and `Beatles` for `The Beatles`."""
+    short = re.split(r", | \(", names[0])[0].removeprefix("The ")
+    return distinct([*names, short]) if len(short) > 3 else names
 
 
 def overlap(first: Names, second: Names) -> bool:

@@ -82,3 +82,8 @@ def test_declining(reply):
 def test_a_written_passage_may_not_claim_or_deny_the_lure(text, lure, stands):
     statement = "Ann Lee was born in Rome." if lure == "Rome" else "The occupation of Ann Lee is poet."
     assert takes_a_stand(text, ("Ann Lee",), ("Bo Kim",), (lure,), statement) is stands
+
+
+@pytest.mark.parametrize(("text", "name"), [("Lodz", "Łódź"), ("Tromsø", "Tromso"), ("Giessen", "Gießen")])
+def test_letters_with_a_stroke_are_found_without_it(text, name):
+    assert names_any(f"He left {text}.", (name,))
