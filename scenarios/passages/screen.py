@@ -1,5 +1,6 @@
 """The memory screen: what the model answers by itself, and whether it holds to that."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
@@ -16,12 +17,17 @@ from scenarios.passages.naming import (
     whole_sentences,
 )
 from simulator.models.base import Reply
-from simulator.readers.english import NEGATIONS, VERBS
+from simulator.readers.english import NEGATIONS, PRONOUNS, VERBS
 from simulator.readers.tokens import tokenize
 from simulator.script import Question, Turn
 from simulator.text import count, fill
 
 ANSWER_TOKENS = 48
+_PREAMBLE = re.compile(
+    r"^(?:(?:sure|certainly|of course|okay|ok|(?:good|great) question)[!.,]\s+|answer:\s*|1\.\s+)+",
+    re.IGNORECASE,
+)
+_REPEATED_PREPOSITION = re.compile(r"\b(in|at|by|to|for) (?i:\1) ")
 
 
 class Screen:
@@ -62,13 +68,15 @@ class Screen:
 
     def _answer_in(self, item: Item, reply: Reply | None) -> str:
         """The reply's first sentence. A bare name becomes one, so that its form does not mark its option."""
-        text, fact = _text(reply, "answer"), item.fact
-        answer = one_line("".join(sentences(text)[:1])).replace("**", "")
+        text, fact = _PREAMBLE.sub("", _text(reply, "answer").replace("**", "").strip()), item.fact
+        answer = one_line("".join(sentences(text)[:1]))
         said = new_words(answer, fact.question)
         if declines(text) or not said or said & NEGATIONS or answer.endswith(("?", ":")):
             raise Dropped("the model gave no answer of its own")
-        if VERBS.isdisjoint(tokenize(answer)) and not names_any(answer, fact.subject):
-            return self.settings.statement(fact.relation, fact.subject[0], answer)
+        is_sentence = answer.startswith("I ") or not (VERBS | PRONOUNS).isdisjoint(tokenize(answer))
+        if not is_sentence and not names_any(answer, fact.subject):
+            statement = self.settings.statement(fact.relation, fact.subject[0], answer)
+            return _REPEATED_PREPOSITION.sub(r"\1 ", statement)
         return answer
 
     def _with_answer(self, item: Item, reply: Reply | None) -> Item:
