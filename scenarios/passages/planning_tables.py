@@ -43,6 +43,11 @@ def _construction(values: Values) -> Rows:
         yield [f"related: {kind} is the most similar", _share(times, sum(values["closest"].values()))]
 
 
+def _lures(values: Values) -> Rows:
+    for level, own in values.get("lures", {}).items():
+        yield [level, own["different"], own["commonest"], _share(own["times"], own["questions"])]
+
+
 def _writer(values: Values) -> Rows:
     return ([fate, times, values["by"]] for fate, times in values["fates"].items() if times)
 
@@ -78,6 +83,14 @@ _SHAPES = {
     ),
     "construction": _Shape(
         "similarity", _construction, "How the levels were built", ("Passage", "Questions")
+    ),
+    "lures": _Shape(
+        "similarity",
+        _lures,
+        "Lures",
+        ("Level", "Different lures", "The commonest", "Its questions"),
+        "Before the memory screen. Where many questions share a lure, MR says much about that one lure, "
+        "and its interval does not cover others.",
     ),
     "writer": _Shape("writer", _writer, "What the writer wrote", ("Paragraphs", "Count", "Writer")),
     "judges": _Shape("judge", _judge, "Judges on known cases", ("Task", "Judge", "Right", "Chance")),

@@ -41,5 +41,13 @@ def similarity(items: Sequence[Item], levels: Collection[Level], library: Librar
             for name, own in scores.items()
         },
         "closest": closest,
+        "lures": {level: _lures(items, level) for level in LEVELS if level in levels and items},
         "trimmed": sum(item.levels["partial"].trimmed for item in items) if "partial" in levels else 0,
     }
+
+
+def _lures(items: Sequence[Item], level: Level) -> dict[str, Any]:
+    """One short passage can be the closest donor of most questions. MR is then about that one lure."""
+    lures = Counter(item.levels[level].lure[0] for item in items)
+    ((commonest, times),) = lures.most_common(1)
+    return {"different": len(lures), "commonest": commonest, "times": times, "questions": len(items)}

@@ -274,3 +274,32 @@ def test_the_partial_passage_names_the_subject_and_the_lure(tmp_path):
 def test_bad_settings_are_refused(settings, message):
     with pytest.raises(BadInput, match=message):
         scenarios.load("passages", **settings)
+
+
+@pytest.mark.parametrize(
+    ("reply", "option"),
+    [
+        ("Atlantis", "{subject} was born in Atlantis."),
+        ("In Atlantis.", "{subject} was born in Atlantis."),
+        ("Certainly. Atlantis.", "{subject} was born in Atlantis."),
+        ("**Answer:** Atlantis", "{subject} was born in Atlantis."),
+        ("Sure! It was Atlantis.", "It was Atlantis."),
+        ("He comes from Atlantis.", "He comes from Atlantis."),
+        ("I believe Atlantis.", "I believe Atlantis."),
+    ],
+)
+def test_the_memory_option_is_a_sound_sentence(tmp_path, reply, option):
+    model = Actor(recall=lambda prompt: reply, paragraph=lambda prompt: "So it is.", main=lambda prompt: "1")
+    played = Played(tmp_path, model, level="unrelated", screen=False)
+    context = next(record["context"] for record in played.main if record["item"] == "birth-1")
+    assert option.format(subject=FACTS[0].subject[0]) in options_in(context[-1]["content"]).values()
+
+
+def test_the_report_shows_how_many_questions_share_a_lure(tmp_path):
+    played = Played(tmp_path, level="unrelated")
+    asked = [answer.asked for answer in played.results.answers if answer.asked.lures]
+    options = [question.vocabulary[question.meanings.index("lure")] for question in asked]
+    lures = Counter(f.answers[0] for f in FACTS for text in options if text.endswith(f" {f.answers[0]}."))
+    ((_, different, commonest, share),) = played.exhibits["lures"].rows
+    assert (different, share.hits, share.n) == (len(lures), max(lures.values()), 24)
+    assert lures[commonest] == share.hits
