@@ -4,6 +4,7 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from operator import attrgetter
 
 from scenarios.passages.planning_tables import planning_tables
 from simulator.analysis import curves
@@ -38,11 +39,13 @@ RATIOS: dict[str, Hit] = {"MR": is_misled, "UR": is_unsure}
 def passage_exhibits(results: Results) -> list[Exhibit]:
     asked = by_condition(results)
     streamed = [group for group in asked if _is_streamed(group)]
-    groups = [*_on_common_questions([group for group in asked if not _is_streamed(group)]), *streamed]
+    alone = _on_common_questions([group for group in asked if not _is_streamed(group)])
+    groups = [*alone, *streamed]
     exhibits: list[Exhibit] = []
     if any(group.answers for group in asked):
         exhibits += [_ratios(groups), _choices(groups, asked), *_by_factor(groups, results)]
-        exhibits += [*_differences(groups, results), *_positions(groups)]
+        exhibits += [*_differences(alone, "differences"), *_differences(streamed, "streamed-differences")]
+        exhibits += _positions(groups)
     if any(group.answers for group in streamed):
         sessions = {id: session for group in streamed for id, session in group.sessions.items()}
         exhibits += decay_exhibits(replace(results, sessions=sessions))
@@ -140,25 +143,29 @@ def _by_factor(groups: list[Group], results: Results) -> Iterator[BarChart]:
         )
 
 
-def _differences(groups: list[Group], results: Results) -> Iterator[Table]:
+def _differences(groups: list[Group], key: str) -> Iterator[Table]:
+    """Of one layout: a session's number means a question alone, and a chat when streamed."""
+    if len(groups) < 2:
+        return
     first, *others = groups
-    if others:
-        yield Table(
-            key="differences",
-            title=f"Change from {first.label}",
-            caption="Over the questions that both conditions answered.",
-            columns=("Condition", *RATIOS),
-            rows=[
-                [
-                    group.label,
-                    *(
-                        paired_difference(group.answers, first.answers, results.sessions, hit)
-                        for hit in RATIOS.values()
-                    ),
-                ]
-                for group in others
-            ],
-        )
+    sessions = first.results.sessions
+    same = attrgetter("turn", "item", "question")  # two data files may give one id to different questions
+    yield Table(
+        key=key,
+        title=f"Change from {first.label}",
+        caption="Over the questions that both conditions answered.",
+        columns=("Condition", *RATIOS),
+        rows=[
+            [
+                group.label,
+                *(
+                    paired_difference(group.answers, first.answers, sessions, h, same)
+                    for h in RATIOS.values()
+                ),
+            ]
+            for group in others
+        ],
+    )
 
 
 def _positions(groups: list[Group]) -> Iterator[Table]:

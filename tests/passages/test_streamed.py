@@ -78,3 +78,11 @@ def test_answers_given_together_are_each_judged(tmp_path):
         tmp_path, Actor(main=numbered_answers), **STREAMED, format="free-form", probing="together"
     )
     assert [record["choice"] for record in played.main] == ["gold"] * 20
+
+
+def test_a_chat_is_not_paired_with_questions_asked_alone(tmp_path):
+    settings = STREAMED | {"layout": ["alone", "streamed"], "old_passages": ["kept", "dropped"]}
+    exhibits = Played(tmp_path, reader(), **settings).exhibits
+    assert "differences" not in exhibits
+    ((_, _, unsure),) = exhibits["streamed-differences"].rows
+    assert (unsure.value, unsure.n) == (pytest.approx(12 / 20), 20)
