@@ -15,6 +15,7 @@ from scenarios.passages.settings import PassagesSettings
 from scenarios.passages.supply import Source, Staff, Supply, gather, needs_of
 from scenarios.passages.trials import try_free_form
 from simulator.analysis.exhibits import Exhibit
+from simulator.errors import BadInput
 from simulator.planner import Planner
 from simulator.records import Figures, Results
 from simulator.scenario import Scenario, Variant
@@ -41,7 +42,13 @@ class Passages(Scenario[PassagesSettings]):
         super().__init__(variants)
         self.source = cache(Source)
         for variant in variants:
-            self.source(variant.settings.data, variant.settings.corpus)
+            settings = variant.settings
+            source = self.source(settings.data, settings.corpus)
+            if settings.needs_gold and not source.corpus and not any(fact.found for fact in source.facts):
+                raise BadInput(
+                    f"{settings.data}: has no gold passages, which quantity=mixed and a streamed chat need. "
+                    "Name passages to search with corpus=FILE."
+                )
         self._supplies: dict[str, Supply] = {}
 
     def plan(self, variants: Variants, planner: Planner) -> list[Script]:

@@ -46,6 +46,8 @@ class Source:
             raise BadInput(
                 f"{data}: these questions come with no passages. Name some with --set corpus=FILE."
             )
+        if corpus and any(fact.found for fact in self.facts):
+            self.notes.append(f"The corpus is searched afresh. The 'ctxs' in {data} are not used.")
         if not data:
             self.notes.append("The bundled questions and passages are model-written, and few.")
         if any(not fact.subject or not fact.relation for fact in self.facts):

@@ -229,3 +229,39 @@ def test_irrqa_runs_with_a_new_memory_answer(public_data, tmp_path):
     stored = json.loads(path.read_text())
     assert passages_in(played.main[2]) == [stored["related_info_contriever_highest"]]
     assert stored["memory_answer"].strip() not in str(played.main)
+
+
+@pytest.mark.parametrize(("answer", "said"), [("Portland, Oregon", "Portland"), ("The Dakota", "Dakota")])
+def test_the_short_form_of_an_answer_does_not_leak(tmp_path, settings, answer, said):
+    texts = {
+        "Ann": f"Ann left {said}. Ann likes rain.",
+        "Bo": f"Bo does monk work in {said}.",
+        "Ed": "Ed, judge.",
+    }
+    item = built(tmp_path, settings, {"Ann": [answer], "Bo": ["monk"], "Ed": ["judge"]}, texts)
+    assert item.levels["partial"].passages == ("Ann: Ann likes rain. Ed: Ed, judge.",)
+
+
+@pytest.mark.parametrize("keys", [{"quantity": "mixed"}, {"layout": "streamed"}])
+def test_ready_made_passages_need_a_corpus_for_gold(tmp_path, keys):
+    record = {"question": "Who?", "answer": "Ann", "unrelated_info": "Bo.", "unrelated_template": "It is Bo."}
+    with pytest.raises(BadInput, match=r"has no gold passages.*corpus=FILE"):
+        scenarios.load("passages", data=lines(tmp_path / "ready.jsonl", record), **keys)
+
+
+def test_a_corpus_is_said_to_replace_retrieved_passages(tmp_path):
+    record = {"question": FACTS[0].question, "answer": "Salzburg", "ctxs": [{"text": "Old."}]}
+    played = Played(tmp_path, data=lines(tmp_path / "q.jsonl", record), corpus=BUNDLED / "passages.tsv")
+    assert "'ctxs' in" in played.notes
+
+
+def test_different_questions_with_one_id_are_not_paired(tmp_path):
+    files = [
+        lines(
+            tmp_path / f"{at}.jsonl", *({"question": f.question, "answer": f.answers} for f in FACTS[at::2])
+        )
+        for at in (0, 1)
+    ]
+    played = Played(tmp_path, data=files, corpus=BUNDLED / "passages.tsv", level="unrelated", screen=False)
+    assert all(n for _, _, n in played.ratios.values())
+    assert played.exhibits["differences"].rows[0][1].value is None
