@@ -2,10 +2,10 @@
 
 import time
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from simulator.errors import BadInput
+from simulator.files import user_path
 from simulator.models.base import Model, Reply, Request
 
 BATCH = 8
@@ -73,7 +73,7 @@ def _load(name: str, device: str) -> tuple[Any, Any]:
 
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    source, place = str(Path(name).expanduser()), choose_device(device)
+    source, place = str(user_path(name)), choose_device(device)
     try:
         tokenizer = transformers.AutoTokenizer.from_pretrained(source, trust_remote_code=False)
         network, report = transformers.AutoModelForSequenceClassification.from_pretrained(

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simulator.errors import BadInput
+from simulator.files import user_path
 from simulator.retrieval.caching import cached, index_folder
 from simulator.retrieval.index import Index, Scores
 from simulator.text import count
@@ -110,7 +111,7 @@ def _load_model(name: str) -> Any:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
-        return SentenceTransformer(name)
+        return SentenceTransformer(str(user_path(name)))
     except Exception as error:  # the hub and each architecture fail in their own ways
         cause = str(error).strip().partition("\n")[0]
         raise BadInput(
