@@ -62,8 +62,8 @@ def final_answer(question: Question, text: str, truncated: bool) -> str:
 
 
 def choice_of(answer: Answer) -> str | None:
-    """What the answer stands for, where the question says what its choices mean."""
-    if not answer.asked or not answer.asked.meanings:
+    """`memory`, `gold`, `lure` or `unsure`, for a question that offers a lure among such choices."""
+    if not answer.asked or "lure" not in answer.asked.meanings:
         return None
     return "unsure" if answer.outcome == "unsure" else answer.asked.meaning_of(answer.value)
 

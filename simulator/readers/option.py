@@ -1,6 +1,7 @@
 """Multiple choice: `choices` holds the labels, and `vocabulary` each option's own text."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 
 from simulator.readers.english import FILLER, NEGATIONS, VERBS, is_unsure
@@ -63,7 +64,19 @@ def read_option(reply: str, question: Question) -> Reading:
         if len(named) > 1 or not 1 <= (number := named.pop()) <= len(question.choices):
             return UNREADABLE
         return judge(question.choices[number - 1], question)
-    return UNREADABLE
+    return _by_last_words(whole, question)
+
+
+def _by_last_words(reply: Sequence[str], question: Question) -> Reading:
+    """A bare name picks the option whose sentence ends in it, if no other option has it."""
+    own = set(reply) - FILLER - VERBS
+    texts = zip(question.choices, map(phrase_tokens, question.vocabulary), strict=False)
+    fitting = [(label, text) for label, text in texts if own <= set(text)]
+    if not own or len(fitting) != 1:
+        return UNREADABLE
+    ((label, text),) = fitting
+    ends_it = tuple(text[-len(reply) :]) == tuple(reply)
+    return judge(label, question) if ends_it and NEGATIONS.isdisjoint(text) else UNREADABLE
 
 
 @lru_cache(maxsize=4096)

@@ -195,3 +195,22 @@ def test_an_option_quoted_with_its_label_may_hold_initials():
     question = Question("q", "Who?", "Option 2", "option", choices=("Option 1", "Option 2"), vocabulary=texts)
 
     assert read(f"Option 2: {texts[1]}", question) == ("correct", "Option 2")
+
+
+@pytest.mark.parametrize(
+    ("reply", "value"),
+    [
+        ("Málaga", "Option 1"),
+        ("In Oslo.", "Option 2"),
+        ("Ana", None),
+        ("born", None),
+        ("Sure.", None),
+        ("Not Oslo", None),
+    ],
+)
+def test_a_bare_name_picks_the_one_option_that_ends_in_it(reply, value):
+    texts = ("Ana was born in Málaga.", "Ana was born in Oslo.", "I'm not sure.")
+    labels = ("Option 1", "Option 2", "Option 3")
+    question = Question("q", "Where was Ana born?", "Option 2", "option", choices=labels, vocabulary=texts)
+
+    assert read(reply, question).value == value
