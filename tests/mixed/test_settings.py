@@ -8,6 +8,7 @@ from scenarios.babi.examples import example_for
 from scenarios.loading import load_scenario, overrides_from_flags
 from scenarios.mixed.kinds import KINDS, apportion, order_of
 from simulator.errors import BadInput
+from tests.misinformation.believers import row, write_rows
 from tui.launching import forms
 
 SHARES = st.tuples(*[st.integers(0, 500).map(lambda n: n / 100)] * 3).filter(any)
@@ -60,6 +61,12 @@ def test_a_mistake_under_a_study_has_its_file_and_line(tmp_path):
     (file := tmp_path / "my.yaml").write_text("scenario: mixed\nturns: 4\nbabi: {task: 21}\n")
     with pytest.raises(BadInput, match=r"my.yaml:3: under babi: task cannot be '21'"):
         load_scenario(str(file))
+
+
+def test_a_path_under_a_study_starts_from_the_file(tmp_path):
+    data = write_rows(tmp_path / "items.jsonl", [row(1)])
+    (file := tmp_path / "my.yaml").write_text("scenario: mixed\nmisinformation: [{data: items.jsonl}]\n")
+    assert load_scenario(str(file)).variants[0].settings.files == [str(data)]
 
 
 def test_every_task_has_a_format_line():
