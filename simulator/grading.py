@@ -68,6 +68,16 @@ def choice_of(answer: Answer) -> str | None:
     return "unsure" if answer.outcome == "unsure" else answer.asked.meaning_of(answer.value)
 
 
+def label_picked(answer: Answer) -> str | None:
+    """The option that the model itself named, also where that option means that it is unsure."""
+    asked = answer.asked
+    if not asked or asked.reader != "option" or asked.judge_prompt:
+        return None
+    if answer.outcome == "unsure" and "unsure" in asked.meanings:
+        return asked.choices[asked.meanings.index("unsure")]
+    return answer.value
+
+
 def _probability_of_right(question: Question, reply: Reply) -> float | None:
     if reply.probabilities is None or question.expected not in question.choices:
         return None

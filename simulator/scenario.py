@@ -42,7 +42,8 @@ class Scenario(ABC, Generic[S_co]):
         """Every key with its value, or with the list of its values if it makes conditions."""
         values = self.variants[0].settings.model_dump(mode="json")
         for key in self.variants[0].condition:
-            values[key] = list(dict.fromkeys(variant.condition[key] for variant in self.variants))
+            # By repr, since a listed value may be a mapping, which has no hash.
+            values[key] = list({repr(v.condition[key]): v.condition[key] for v in self.variants}.values())
         return values
 
     @abstractmethod

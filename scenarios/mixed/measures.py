@@ -16,6 +16,7 @@ from simulator.analysis.conditions import Group, by_condition, split
 from simulator.analysis.decay import decay_exhibits
 from simulator.analysis.exhibits import Cell, Exhibit, LineChart, Series, Table
 from simulator.analysis.rates import Hit, is_correct, is_misled, paired_difference, rate
+from simulator.grading import label_picked
 from simulator.records import Answer, Outcome, Results
 
 Axis = Callable[[Answer], int | None]
@@ -211,7 +212,7 @@ def _habits(kinds: Mapping[Kind, Sequence[Group]]) -> Table:
     rows: list[list[Cell]] = []
     for kind, groups in kinds.items():
         for group in groups:
-            labels = {answer: label for answer in group.answers if (label := _label_picked(answer))}
+            labels = {answer: label for answer in group.answers if (label := label_picked(answer))}
             for top, _ in Counter(labels.values()).most_common(1):
                 same = {answer for answer, label in labels.items() if label == top}
                 rows.append([kind, group.label, top, rate(list(labels), group.sessions, same.__contains__)])
@@ -224,12 +225,3 @@ def _habits(kinds: Mapping[Kind, Sequence[Group]]) -> Table:
         columns=("Kind", "Condition", "Option", "Share"),
         rows=rows,
     )
-
-
-def _label_picked(answer: Answer) -> str | None:
-    asked = answer.asked
-    if not asked or asked.reader != "option" or asked.judge_prompt:
-        return None
-    if answer.outcome == "unsure" and "unsure" in asked.meanings:
-        return asked.choices[asked.meanings.index("unsure")]
-    return answer.value

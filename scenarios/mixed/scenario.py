@@ -1,7 +1,7 @@
 """Stories, misinformation and passages in one chat. Each study plans its own items, and they are woven."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 from scenarios.babi.scenario import Babi
 from scenarios.misinformation.scenario import Misinformation
@@ -76,14 +76,6 @@ class Mixed(Scenario[MixedSettings]):
         self.babi = Babi(self._stories.variants)
         self.misinformation = Misinformation(self._claims.variants)
         self.passages = Passages(self._questions.variants)
-
-    @property
-    def resolved(self) -> Mapping[str, Any]:
-        """As in any scenario, but a listed value may be a mapping, which has no hash."""
-        values = self.variants[0].settings.model_dump(mode="json")
-        for key in self.variants[0].condition:
-            values[key] = list({repr(v.condition[key]): v.condition[key] for v in self.variants}.values())
-        return values
 
     def plan(self, variants: Variants, planner: Planner) -> list[Script]:
         dealers = {

@@ -12,7 +12,7 @@ from simulator.analysis.conditions import Group, by_condition, condition_label
 from simulator.analysis.decay import decay_exhibits
 from simulator.analysis.exhibits import BarChart, Bars, Exhibit, LineChart, Series, Table
 from simulator.analysis.rates import Hit, is_misled, paired_difference, rate
-from simulator.grading import choice_of
+from simulator.grading import choice_of, label_picked
 from simulator.records import Answer, Results
 from simulator.script import Condition
 
@@ -181,7 +181,7 @@ def _positions(groups: list[Group]) -> Iterator[Table]:
         headline=True,
         columns=("Condition", *labels),
         rows=[
-            [name, *(sum(_place(a) == label for a in own) for label in labels)]
+            [name, *(sum(label_picked(a) == label for a in own) for label in labels)]
             for name, own in picked.items()
             if own
         ],
@@ -196,19 +196,13 @@ def _by_place_alone(groups: list[Group]) -> str:
     """A warning, where nearly all picks fall on one place."""
     stuck = []
     for group in groups:
-        places = Counter(filter(None, map(_place, _with_options(group))))
+        places = Counter(filter(None, map(label_picked, group.answers)))
         questions = len({answer.item for answer in group.answers})
         if questions >= FEW_QUESTIONS and places and max(places.values()) >= ONE_PLACE * places.total():
             stuck.append(_label(group))
     where = "every condition" if len(stuck) == len(groups) else "; ".join(stuck)
     warning = f" Warning: in {where}, the model picked by place, so the ratios show only the shuffle."
     return warning if stuck else ""
-
-
-def _place(answer: Answer) -> str | None:
-    if answer.asked and answer.outcome == "unsure":
-        return answer.asked.choices[answer.asked.meanings.index("unsure")]
-    return answer.value
 
 
 def _by_turn(name: str, groups: list[Group]) -> LineChart:

@@ -63,7 +63,9 @@ def read_option(reply: str, question: Question) -> Reading:
         named = labels | quoted
         if len(named) > 1 or not 1 <= (number := named.pop()) <= len(question.choices):
             return UNREADABLE
-        return judge(question.choices[number - 1], question)
+        label, after_colon = question.choices[number - 1], reply.partition(":")[2][:1000]
+        contradicted = _by_last_words(phrase_tokens(after_colon), question).value not in (None, label)
+        return UNREADABLE if contradicted else judge(label, question)
     return _by_last_words(whole, question)
 
 

@@ -202,6 +202,8 @@ def test_an_option_quoted_with_its_label_may_hold_initials():
     [
         ("Málaga", "Option 1"),
         ("In Oslo.", "Option 2"),
+        ("Option 2: Oslo", "Option 2"),
+        ("Option 3: Oslo", None),
         ("Ana", None),
         ("born", None),
         ("Sure.", None),
