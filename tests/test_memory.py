@@ -8,8 +8,6 @@ from simulator.transcript import Message, PlayedTurn, State, as_sent
 from tests.playing import play, script
 from tests.scripted import Scripted, perfect_reader
 
-pytestmark = pytest.mark.filterwarnings("ignore:The class .* was deprecated")
-
 
 def view(memory, lengths):
     turns = tuple(PlayedTurn(n, (Message("user", "word " * size),)) for n, size in enumerate(lengths, 1))

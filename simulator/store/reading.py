@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -17,6 +18,7 @@ from simulator.store.objects import Objects
 from simulator.transcript import KeptAnswer, Message, PlayedTurn, State, Summary
 
 ORIGINAL = {"what_if": "original"}
+PLAYED_CACHE = 5_000
 _RUNS = """SELECT id, scenario, started, status, message, writer,
                   (SELECT count(*) FROM answers WHERE run = runs.id),
                   settings, options, models, versions, data_hashes FROM runs"""
@@ -43,6 +45,10 @@ class Reader:
     def __init__(self, path: Path | str, create: bool = False) -> None:
         self.database = Database(user_path(path), create)
         self.objects = Objects(self.database)
+        # The app reads a session's turns again at every key.
+        self._read_played = lru_cache(PLAYED_CACHE)(
+            lambda number, text: self._played(number, **json.loads(text))
+        )
 
     def __enter__(self) -> Self:
         return self
@@ -158,7 +164,7 @@ class Reader:
 
     def played(self, session: int) -> list[StoredTurn]:
         sql = "SELECT number, played FROM turns WHERE session = ? AND played IS NOT NULL ORDER BY number"
-        return [self._played(number, **json.loads(data)) for number, data in self.database.rows(sql, session)]
+        return [self._read_played(*row) for row in self.database.rows(sql, session)]
 
     def state(self, session: int) -> State:
         """After its last finished turn."""

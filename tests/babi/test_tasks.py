@@ -34,11 +34,14 @@ def test_the_file_name_does_not_decide_the_task(public_data, tmp_path):
     assert read_stories(renamed)[0].task == 13
 
 
-@pytest.mark.parametrize(
-    ("task", "chance"), [(1, 0.168), (5, 0), (7, 0.459), (8, 0.336**2), (10, 0.384), (19, 0.084)]
-)
+@pytest.mark.parametrize(("task", "chance"), [(1, 0.168), (7, 0.459), (8, 0.233), (10, 0.384), (19, 0.084)])
 def test_chance_comes_from_the_answers(public_data, task, chance):
     assert real_stories(public_data, task)[0].question.chance == pytest.approx(chance, abs=0.001)
+
+
+def test_in_task_5_a_guess_picks_among_those_that_the_question_does_not_name(public_data):
+    # The first story has one object by its first question, and three people by its second.
+    assert [story.question.chance for story in real_stories(public_data, 5)[:2]] == [1, 1 / 2]
 
 
 def test_where_and_why_have_their_own_choices(public_data):
