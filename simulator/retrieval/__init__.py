@@ -20,7 +20,7 @@ def normalise(retriever: str) -> str:
             "write bm25, or a sentence-transformers model such as sentence-transformers/all-MiniLM-L6-v2."
         )
     if find_spec("sentence_transformers") is None:
-        raise ValueError("it needs sentence-transformers. Install it with: pip install 'lapse[dense]'.")
+        raise ValueError("it needs the dense extra: pip install sentence-transformers")
     return name
 
 
