@@ -12,9 +12,8 @@ from simulator.models.base import ModelOptions
 from simulator.models.loaded import LoadedModels
 from simulator.models.urls import public_url
 from simulator.records import RunInfo, SessionInfo
-from simulator.runner import make_driver, recording
+from simulator.runner import fail_if_unfinished, make_driver, recording
 from simulator.store import Store
-from simulator.text import count
 
 Start = Callable[[Store, LoadedModels], int]
 """Plays a new run, and returns its id."""
@@ -95,5 +94,4 @@ def play_unfinished(store: Store, models: LoadedModels, run: int) -> None:
                     store.set_status(info.id, "open")
             sessions = [Session(s.id, store.script(s.id), store.state(s.id)) for s in unfinished]
             driver.play(sessions, phase=f"Asking {driver.model.name}")
-    if stopped := sum(s.stage == "main" and s.status != "done" for s in store.sessions(run).values()):
-        store.set_run_status(run, "failed", f"{count(stopped, 'session')} stopped early.")
+    fail_if_unfinished(store, run)

@@ -31,13 +31,11 @@ def run_scenario(scenario: Scenario[Settings], store: Store, models: LoadedModel
         prepare(store, models, [*by_model, *helpers])
         run = start_run(scenario, store, models)
         with recording(store, run):
-            stopped = 0
             for index, (spec, variants) in enumerate(by_model.items()):
                 if index:
                     models.close()  # one model under study is in memory at a time
-                stopped += _run_on_model(scenario, variants, make_driver(store, run, spec, models))
-    if stopped:
-        store.set_run_status(run, "failed", f"{count(stopped, 'session')} stopped early.")
+                _run_on_model(scenario, variants, make_driver(store, run, spec, models))
+    fail_if_unfinished(store, run)
     return run
 
 
@@ -79,12 +77,25 @@ def recording(store: Store, run: int) -> Iterator[None]:
     store.set_run_status(run, "done")
 
 
+def fail_if_unfinished(store: Store, run: int) -> None:
+    if stopped := sum(s.stage == "main" and s.status != "done" for s in store.sessions(run).values()):
+        store.set_run_status(run, "failed", f"{count(stopped, 'session')} stopped early.")
+
+
+def trouble(store: Store, run: int) -> str | None:
+    """Why the run failed, if it did."""
+    info = store.run(run)
+    if info.status != "failed":
+        return None
+    first = next((session.message for session in store.sessions(run).values() if session.message), None)
+    return " ".join(filter(None, (info.message, first, "What was answered is kept.")))
+
+
 def make_driver(store: Store, run: int, spec: str, models: LoadedModels) -> Driver:
     return Driver(store, run, models.get(spec), models.get, models.watcher)
 
 
-def _run_on_model(scenario: Scenario[Settings], variants: list[Variant[Settings]], driver: Driver) -> int:
-    """Returns how many sessions stopped early."""
+def _run_on_model(scenario: Scenario[Settings], variants: list[Variant[Settings]], driver: Driver) -> None:
     for variant in variants:
         if variant.settings.memory.startswith("tokens"):
             driver.model.count_tokens("")  # a missing vocabulary shows before anything is paid for
@@ -98,9 +109,7 @@ def _run_on_model(scenario: Scenario[Settings], variants: list[Variant[Settings]
         )
     # Paired sessions play side by side: they share a cache, and an early stop leaves whole pairs.
     scripts = sorted(scenario.plan(variants, Planner(driver)), key=lambda script: script.number)
-    sessions = driver.open(scripts)
-    driver.play(sessions, phase=f"Asking {driver.model.name}")
-    return sum(session.status != "done" for session in sessions)
+    driver.play(driver.open(scripts), phase=f"Asking {driver.model.name}")
 
 
 def _hash(path: str) -> str:

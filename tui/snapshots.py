@@ -107,12 +107,3 @@ def _coming(store: Store, session: int, number: int) -> PlayedTurn | None:
 def with_reply(turn: PlayedTurn, text: str) -> Sight:
     reply = Message("assistant", f"{text}▌", "answer")
     return inspection.as_played([turn._replace(messages=(*turn.messages, reply))])
-
-
-def trouble(store: Store, run: int) -> str | None:
-    """Why the run failed, if it did."""
-    info = store.run(run)
-    if info.status != "failed":
-        return None
-    first = next((session.message for session in store.sessions(run).values() if session.message), None)
-    return " ".join(filter(None, (info.message, first, "What was answered is kept.")))

@@ -29,7 +29,7 @@ def run(
     from scenarios.loading import load_scenario
     from scenarios.registry import report_of
     from simulator.models.loaded import LoadedModels
-    from simulator.runner import run_scenario
+    from simulator.runner import run_scenario, trouble
     from simulator.store import Store
     from tui.cli.progress import ProgressBar
     from tui.report.terminal import print_report
@@ -49,9 +49,8 @@ def run(
             )
             print(f"Interrupted.{kept}", file=sys.stderr)
             raise
-        results = store.results(run_id)
+        results, failure = store.results(run_id), trouble(store, run_id)
     print_report(report_of(results), Console(), headline_only=True)
     print(f"\nFigures and an HTML page: lapse report {run_id} --out out{elsewhere}", file=sys.stderr)
-    if results.run.status == "failed":
-        first = next(session.message for session in results.sessions.values() if session.message)
-        raise LapseError(f"{results.run.message} {first} What was answered is kept.")
+    if failure:
+        raise LapseError(failure)

@@ -11,13 +11,14 @@ from scenarios.conversation.chat import is_chat
 from simulator.branching import Change, run_branch
 from simulator.continuing import Start, play_on
 from simulator.models.base import ModelOptions
+from simulator.runner import trouble
 from simulator.text import count
 from tui import work
 from tui.screens.dialogs import Picker
 from tui.screens.inspector import Inspector
 from tui.screens.what_if import Fork, WhatIf, fork_at
 from tui.sheets import Sieve
-from tui.snapshots import Feed, Snapshot, trouble, with_reply
+from tui.snapshots import Feed, Snapshot, with_reply
 
 
 class RunScreen(Inspector):
